@@ -1,0 +1,24 @@
+"""Source separation and feature learning that keep learning on a microcontroller."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that the command line starts without scikit-learn.
+_HOMES = {
+    "LCA": "lca",
+    "generate": "export",
+    "load": "model_file",
+    "read": "reading",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lobekit' has no attribute {name!r}")
+    return getattr(import_module(f"lobekit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

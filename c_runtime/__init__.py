@@ -1,0 +1,1 @@
+"""Hand-written C99 headers that generated code is built on."""

@@ -1,0 +1,1 @@
+"""From a pipeline to C, and from C back into Python."""

@@ -1,0 +1,1 @@
+"""The algorithms in NumPy alone: the definition of every bit."""
