@@ -1,0 +1,17 @@
+/* The regions are oversized so that any program links; the builder then checks the fit and can
+ * say how many bytes are needed. */
+MEMORY {
+    FLASH (rx) : ORIGIN = $flash, LENGTH = 128M
+    RAM (rw)   : ORIGIN = $ram, LENGTH = 128M
+}
+PHDRS { text PT_LOAD; data PT_LOAD; bss PT_NULL; }
+ENTRY(reset_handler)
+stack_top = $ram_end;
+
+SECTIONS {
+    .text : { KEEP(*(.vectors)) *(.text .text.* .rodata .rodata.*) . = ALIGN(16); } > FLASH :text
+    .data : { data_start = .; *(.data .data.*) . = ALIGN(4); data_end = .; } > RAM AT > FLASH :data
+    .bss (NOLOAD) : { bss_start = .; *(.bss .bss.* COMMON) . = ALIGN(4); bss_end = .; } > RAM :bss
+    data_load = LOADADDR(.data);
+    /DISCARD/ : { *(.ARM.exidx* .ARM.extab* .eh_frame*) }
+}

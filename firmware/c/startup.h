@@ -1,0 +1,17 @@
+/* What the linker script and the start-up code provide. */
+#ifndef STARTUP_H
+#define STARTUP_H
+
+#include <stdint.h>
+
+#define REGISTER(address) (*(volatile uint32_t *)(address))
+
+/* The stack grows down from stack_top, and may use all the RAM above bss_end. */
+extern uint32_t data_load[], data_start[], data_end[], bss_start[], bss_end[], stack_top[];
+
+#define HALT_FAULT (-1)
+
+/* Called with main's result, or with HALT_FAULT. Unless replaced, it spins for a debugger. */
+void halt(int status);
+
+#endif
