@@ -1,0 +1,86 @@
+"""The LCA estimator."""
+
+import numpy as np
+
+from lobekit.estimator import Array, Estimator
+from lobekit.quantizer import peak
+from lobekit.reference.amnesic import Amnesic
+from lobekit.reference.formats import SIGNAL_BITS
+from lobekit.reference.lca import Lca
+from lobekit.reference.rescale import ADC_BITS, GUARD_BITS, Narrow
+from lobekit.reference.stage import Stage
+from lobekit.reference.whitener import Whitener
+
+WHITE_BITS = 10  # in 16 bits, room for peaks of 32 standard deviations
+
+
+class LCA(Estimator):
+    """Lobe component analysis: the cheapest learner, and the one for any number of features.
+
+    Parameters
+    ----------
+    n_components : the number of lobes, which may exceed that of the inputs. Default: equal.
+    whiten : False if the input is centred and white already.
+    mu : a fixed amnesic constant, in place of the schedule.
+    n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
+    dtype : "f64", "f32" or "fixed".
+    backend : "auto", "c" or "numpy". All give the same bits.
+    sample_rate, highpass, lowpass, notch : in hertz.
+    full_scale : for fixed point, the float input that reaches the ADC's rail.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        whiten: bool = True,
+        mu: float | None = None,
+        n1: int = 20,
+        n2: int = 200,
+        c: float = 2.0,
+        r: float | None = 10_000,
+        dtype: str = "f32",
+        backend: str = "auto",
+        sample_rate: float | None = None,
+        highpass: float | None = None,
+        lowpass: float | None = None,
+        notch: float | None = None,
+        full_scale: float | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+        self.mu = mu
+        self.n1 = n1
+        self.n2 = n2
+        self.c = c
+        self.r = r
+        self.dtype = dtype
+        self.backend = backend
+        self.sample_rate = sample_rate
+        self.highpass = highpass
+        self.lowpass = lowpass
+        self.notch = notch
+        self.full_scale = full_scale
+
+    def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
+        schedule = Amnesic(self.n1, self.n2, self.c, self.r)
+        amnesic = schedule if self.mu is None else Amnesic.constant(self.mu)
+        return [
+            *self._front(inputs, samples),
+            Lca(inputs, self._size("n_components", inputs), amnesic),
+        ]
+
+    def _front(self, inputs: int, samples: Array | None) -> list[Stage]:
+        """The stages that make the input white and, in fixed point, 16 bits wide."""
+        stages = self._conditioning(inputs, centre=self.whiten)
+        if self.whiten:
+            stages.append(Whitener(inputs))
+        if self.dtype != "fixed":
+            return stages
+        if self.whiten:
+            return [*stages, Narrow(inputs, SIGNAL_BITS - WHITE_BITS)]
+        counts = samples is not None and np.issubdtype(samples.dtype, np.integer)
+        short = samples is not None and counts and peak(samples) <= 2**15
+        if len(stages) == 1 and (short or not counts):
+            return []  # the C function takes int16_t as it is
+        return [*stages, Narrow(inputs, GUARD_BITS + (0 if short else ADC_BITS - 16))]

@@ -1,0 +1,47 @@
+/* Float arithmetic, under the names that the fixed-point build uses too. */
+#ifndef LK_FLOAT_H
+#define LK_FLOAT_H
+
+/* A fused multiply-add rounds once where the reference rounds twice. */
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(__GNUC__)
+#pragma GCC optimize("fp-contract=off")
+#endif
+
+#include "lk_bits.h"
+
+LK_INLINE lk_real lk_min(lk_real a, lk_real b) { return a < b ? a : b; }
+LK_INLINE lk_real lk_max(lk_real a, lk_real b) { return a > b ? a : b; }
+LK_INLINE lk_real lk_clip(lk_real a, lk_real limit) { return lk_min(lk_max(a, -limit), limit); }
+LK_INLINE lk_real lk_mul(lk_real a, lk_real signal) { return a * signal; }
+LK_INLINE lk_real lk_scale(lk_real a, lk_real rate) { return a * rate; }
+LK_INLINE lk_real lk_div(lk_real a, lk_real signal) { return a / signal; }
+LK_INLINE lk_real lk_ratio(lk_real a, lk_real b) { return a / b; }
+
+/* a * 2^bits. */
+LK_INLINE lk_real lk_shift(lk_real a, int bits)
+{
+    return a * (bits >= 0 ? (lk_real)(INT32_C(1) << bits) : 1 / (lk_real)(INT32_C(1) << -bits));
+}
+
+/* *total += a * rate, keeping in *carry what is too small to add yet. */
+LK_INLINE void lk_accumulate(lk_real *total, lk_real *carry, lk_real a, lk_real rate)
+{
+    const lk_real step = a * rate + *carry, grown = *total + step;
+    *carry = step - (grown - *total);
+    *total = grown;
+}
+
+/* The sum of a[i] * b[i], from left to right, times 2^shift. */
+LK_INLINE lk_real lk_dot(const lk_real *a, const lk_real *b, int count, int shift)
+{
+    lk_real sum = a[0] * b[0];
+    for (int i = 1; i < count; i++)
+        sum += a[i] * b[i];
+    return shift ? lk_shift(sum, shift) : sum;
+}
+
+#include "lk_precision.h"
+
+#endif

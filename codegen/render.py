@@ -1,0 +1,108 @@
+"""Renders templates for one pipeline, name and target."""
+
+import re
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from lobekit import c_runtime
+from lobekit.codegen import literals
+from lobekit.codegen.targets import Target
+from lobekit.reference import checkpoint
+from lobekit.reference.pipeline import Pipeline
+from lobekit.reference.stage import State
+
+TEMPLATES = Path(__file__).parent / "templates"
+RUNTIME = Path(c_runtime.__file__).parent
+
+
+class _PrefixingLoader(jinja2.FileSystemLoader):
+    """Sources say lk_ and LK_. Renaming them before rendering leaves users' text alone."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__([TEMPLATES, RUNTIME])
+        self.prefixes = {"lk_": f"{name}_", "LK_": f"{name.upper()}_"}
+
+    def get_source(self, environment: jinja2.Environment, template: str) -> Any:
+        source, *rest = super().get_source(environment, template)
+        return re.sub(r"\b(lk_|LK_)", lambda found: self.prefixes[found[0]], source), *rest
+
+
+def _constants(module: str) -> Any:
+    """A reference module, so that its template takes constants from it."""
+    return import_module(f"lobekit.reference.{module}")
+
+
+@cache
+def _environment(name: str) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=_PrefixingLoader(name),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "c_type": literals.c_type,
+        "literal": literals.literal,
+        "initialiser": literals.initialiser,
+        "comment": literals.comment,
+    }
+    environment.globals |= {"reference": _constants, "checkpoint": checkpoint, "name": name}
+    return environment
+
+
+class Renderer:
+    """Templates see `pipeline`, `f`, `target`, `state`, `signal`, `rate`, `kernel` and `extra`."""
+
+    def __init__(
+        self, pipeline: Pipeline, name: str, target: Target, state: State = None, **extra: Any
+    ) -> None:
+        f = pipeline.format
+        self.pipeline, self.name, self.target = pipeline, name, target
+        self.context = {
+            "pipeline": pipeline,
+            "f": f,
+            "target": target,
+            "state": state,
+            "signal": lambda value: literals.literal(f.signal(value)),
+            "rate": lambda value: literals.literal(f.rate(value)),
+            "kernel": self.kernel,
+            "channels": None,
+            "input_unit": 1.0,
+        } | extra
+
+    def kernel(self, name: str) -> str | None:
+        """The target's best template for an inner loop, in this format or for any."""
+        kind = "fixed" if self.pipeline.format.fixed else "float"
+        for family in (*self.target.kernels, "portable"):
+            for file in (f"{name}.{kind}.j2", f"{name}.j2"):
+                if (TEMPLATES / "kernels" / family / file).exists():
+                    return f"kernels/{family}/{file}"
+        return None
+
+    def render(self, template: str) -> str:
+        text = _environment(self.name).get_template(template).render(self.context)
+        return re.sub(r"\n{3,}", "\n\n", text)
+
+    def folder(self, folder: str) -> dict[str, str]:
+        """Each template below a folder, by its path there, with NAME replaced."""
+        root = TEMPLATES / folder
+        paths = sorted(path.relative_to(root).as_posix() for path in root.rglob("*.j2"))
+        return {
+            path.removesuffix(".j2").replace("NAME", self.name): self.render(f"{folder}/{path}")
+            for path in paths
+        }
+
+    def sources(self) -> dict[str, str]:
+        """The model's header and source, with the runtime headers that they include."""
+        f, name = self.pipeline.format, self.name
+        runtime = {"bits": "bits", "crc": "crc", "math": "fixed" if f.fixed else "float"}
+        runtime |= {} if f.fixed else {"precision": f.name}
+        return {
+            f"{name}.h": self.render("model.h.j2"),
+            f"{name}.c": self.render("model.c.j2"),
+        } | {f"{name}_{role}.h": self.render(f"{file}.h") for role, file in runtime.items()}

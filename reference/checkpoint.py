@@ -1,0 +1,45 @@
+"""A pipeline's state as bytes, exactly as generated C saves it."""
+
+import struct
+import zlib
+
+import numpy as np
+
+from lobekit.reference.pipeline import Pipeline
+from lobekit.reference.stage import State
+
+MAGIC = b"LOBE"
+VERSION = 1
+HEADER = struct.Struct("<4sIII")  # magic, version, fingerprint, bytes of state
+CRC = struct.Struct("<I")
+
+
+def header(pipeline: Pipeline) -> bytes:
+    return HEADER.pack(MAGIC, VERSION, pipeline.fingerprint, pipeline.state_type.itemsize)
+
+
+def size(pipeline: Pipeline) -> int:
+    return HEADER.size + pipeline.state_type.itemsize + CRC.size
+
+
+def encode(pipeline: Pipeline, state: State) -> bytes:
+    body = header(pipeline) + memoryview(state.reshape(1).view(np.uint8))
+    return body + CRC.pack(zlib.crc32(body))
+
+
+def decode(pipeline: Pipeline, data: bytes) -> State:
+    if len(data) < HEADER.size + CRC.size or data[:4] != MAGIC:
+        raise ValueError("this is not a lobekit checkpoint")
+    _, version, _, _ = HEADER.unpack_from(data)
+    if version > VERSION:
+        raise ValueError(f"the checkpoint has format {version}, from a newer lobekit; upgrade")
+    if data[-CRC.size :] != CRC.pack(zlib.crc32(data[: -CRC.size])):
+        raise ValueError("the checkpoint is truncated or altered: its CRC does not match")
+    if data[: HEADER.size] != header(pipeline) or len(data) != size(pipeline):
+        raise ValueError("the checkpoint is from a model with other sizes or settings")
+    return np.frombuffer(bytearray(data[HEADER.size : -CRC.size]), pipeline.state_type).reshape(())
+
+
+def copy(state: State) -> State:
+    """A copy of the state, padding included, which `ndarray.copy` would leave unset."""
+    return state.reshape(1).view(np.uint8).copy().view(state.dtype).reshape(())
