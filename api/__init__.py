@@ -8,6 +8,8 @@ _HOMES = {
     "LCA": "lca",
     "generate": "export",
     "load": "model_file",
+    "open_output": "writing",
+    "open_recording": "reading",
     "read": "reading",
 }
 
