@@ -102,6 +102,15 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.pipeline_.restart_filters(state)
         return self._quantizer.restore(self._run(state, self._checked(X), learn=False, keep=True))
 
+    def condition(self, X: ArrayLike) -> Array:
+        """X as the learner sees it: filtered and centred, in its own units."""
+        samples = self.quantize(X)
+        head, state = self.pipeline_.conditioning(self.state_)
+        if head.stages:
+            head.restart_filters(state)
+            samples = backends.runner(head, self.backend).run(state, samples, learn=False)
+        return samples / head.output_unit(self._quantizer.unit)
+
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The conditioned input, with its mean, that best explains these components."""
         components, mixing = check_array(X), self.mixing_
@@ -121,7 +130,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self.pipeline_.linear(state)[0] * self._quantizer.unit / self._quantizer.output_unit
 
     @property
-    def mixing_(self) -> NDArray[np.float64]:
+    def mixing_(self) -> Array:
         """(d, c): how much of each component is in each input."""
         components = self.components_
         # Channels may differ in unit by more than the pseudo-inverse's tolerance.

@@ -45,6 +45,7 @@ def generate(
         ecosystem=ecosystem,
         model_file=model_file.encode(model),
         channels=model.channels_,
+        units=model.units_,
         input_unit=model._quantizer.unit,
         sample_rate=model.sample_rate,
         overwrite=overwrite,

@@ -19,6 +19,11 @@ _STANDARD_HEADERS = re.compile(
     r"std(int|def|lib|io|bool|arg)|string|math|float|limits|assert|ctype|errno|time|signal"
     r"|inttypes|complex|features|arduino"
 )
+_KEYWORDS = re.compile(
+    r"auto|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if"
+    r"|inline|int|long|register|restrict|return|short|signed|sizeof|static|struct|switch"
+    r"|typedef|union|unsigned|void|volatile|while"
+)
 
 
 def ecosystems() -> list[str]:
@@ -31,6 +36,8 @@ def check_name(name: str) -> None:
             f"the name must be a C identifier of up to {MAX_NAME} letters, digits and single "
             f"inner underscores, starting with a letter; got {name!r}"
         )
+    if _KEYWORDS.fullmatch(name):
+        raise ValueError(f"the name must be a C identifier, and {name!r} is a keyword")
     if _STANDARD_HEADERS.fullmatch(name.lower()):
         raise ValueError(f"the name {name!r} would hide the standard header {name}.h")
 
@@ -45,6 +52,7 @@ def write_project(
     ecosystem: str | None,
     model_file: bytes,
     channels: list[str] | None,
+    units: list[str] | None,
     input_unit: float,
     sample_rate: float | None,
     overwrite: bool,
@@ -62,6 +70,7 @@ def write_project(
         find_target(target),
         state,
         channels=channels,
+        units=units,
         input_unit=input_unit,
         sample_rate=sample_rate,
         ecosystems=chosen,

@@ -17,6 +17,7 @@ class Centre(Stage):
     amnesic: Amnesic = Amnesic(c=1)  # noqa: RUF009 (frozen)
 
     kind = "centre"
+    conditions = True
 
     def fields(self, f: Format) -> list[Field]:
         vectors = ("mean", "carry", "peak")
@@ -31,7 +32,7 @@ class Centre(Stage):
             state["mean"] = x
             return
         peak = f.wide(state["peak"])
-        deviation = np.where(peak > 0, clip(y, f.shift(peak, 2)), y)
+        deviation: Values = np.where(peak > 0, clip(y, f.shift(peak, 2)), y)
         state["peak"] = np.maximum(abs(deviation), peak - f.shift(peak, -6))
         state["mean"], state["carry"] = f.accumulate(
             state["mean"], state["carry"], deviation, self.amnesic.weight(f, age)

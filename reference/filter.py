@@ -36,6 +36,7 @@ class Filter(Stage):
     sample_rate: float
 
     kind = "filter"
+    conditions = True
 
     def __post_init__(self) -> None:
         low, high = LOWEST * self.sample_rate, HIGHEST[self.response] * self.sample_rate

@@ -4,6 +4,7 @@ import json
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,14 @@ class Pipeline(Settings):
                     other.reopen(self.format, its_part)
             if verdict:
                 return
+
+    def conditioning(self, state: State) -> tuple["Pipeline", State]:
+        """The leading stages that filter and centre, with a copy of their state."""
+        head = Pipeline(self.dtype, tuple(takewhile(lambda stage: stage.conditions, self.stages)))
+        part = head.blank()
+        for name in part.dtype.names:
+            part[name] = state[name]
+        return head, part
 
     def restart_filters(self, state: State) -> None:
         for stage, part in self.parts(state):

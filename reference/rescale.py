@@ -17,6 +17,7 @@ class Widen(Stage):
     """Clips ADC counts to 24 bits, counts those at either rail, and adds the guard bits."""
 
     kind = "widen"
+    conditions = True
 
     def fields(self, f: Format) -> list[Field]:
         return [("saturations", np.uint32, ())]

@@ -75,6 +75,7 @@ class Stage(Settings):
     inputs: int
 
     kind: ClassVar[str]
+    conditions: ClassVar[bool] = False  # its outputs are still the input channels
     gates: ClassVar[bool] = False  # `learn` returns a verdict
     normalises: ClassVar[bool] = False  # the output's level does not depend on the input's
 
