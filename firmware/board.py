@@ -32,8 +32,8 @@ class Memory:
     bytes: int
 
     def __post_init__(self) -> None:
-        if not (self.origin % 8 == self.bytes % 8 == 0 <= self.origin < self.end <= 2**32):
-            raise ValueError("a memory's origin and bytes must be 32-bit multiples of 8")
+        if not (self.origin % 16 == self.bytes % 16 == 0 <= self.origin < self.end <= 2**32):
+            raise ValueError("a memory's origin and bytes must be 32-bit multiples of 16")
 
     @property
     def end(self) -> int:

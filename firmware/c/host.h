@@ -1,7 +1,7 @@
 /* Files on the computer that runs the program: through semihosting.c under an emulator, or
  * host_stdio.c under an operating system. A failure ends the program. */
-#ifndef HOST_H
-#define HOST_H
+#ifndef LOBEKIT_HOST_H
+#define LOBEKIT_HOST_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -6,10 +6,12 @@ MEMORY {
 }
 PHDRS { text PT_LOAD; data PT_LOAD; bss PT_NULL; }
 ENTRY(reset_handler)
+flash_start = $flash;
 stack_top = $ram_end;
 
 SECTIONS {
-    .text : { KEEP(*(.vectors)) *(.text .text.* .rodata .rodata.*) . = ALIGN(16); } > FLASH :text
+    .text : { KEEP(*(.vectors)) KEEP(*(.more_vectors))
+              *(.text .text.* .rodata .rodata.*) . = ALIGN(16); } > FLASH :text
     .data : { data_start = .; *(.data .data.*) . = ALIGN(4); data_end = .; } > RAM AT > FLASH :data
     .bss (NOLOAD) : { bss_start = .; *(.bss .bss.* COMMON) . = ALIGN(4); bss_end = .; } > RAM :bss
     data_load = LOADADDR(.data);

@@ -1,6 +1,7 @@
-/* From reset to main() on any Cortex-M. No interrupt is enabled, so only faults have vectors. */
+/* From reset to main() on any Cortex-M. The section .more_vectors continues the vector table. */
 #include "startup.h"
 
+#define VTOR REGISTER(0xE000ED08)
 #define CPACR REGISTER(0xE000ED88)
 
 int main(void);
@@ -32,6 +33,9 @@ __attribute__((noinline)) static void start(void)
 
 void reset_handler(void)
 {
+#if __ARM_ARCH >= 7
+    VTOR = (uintptr_t)flash_start; /* in case a boot loader left its own table in force */
+#endif
 #ifdef __ARM_FP
     CPACR |= 0xFu << 20; /* full access to CP10 and CP11 */
     __asm__ volatile("dsb\n\tisb" ::: "memory");

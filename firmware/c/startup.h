@@ -1,13 +1,14 @@
 /* What the linker script and the start-up code provide. */
-#ifndef STARTUP_H
-#define STARTUP_H
+#ifndef LOBEKIT_STARTUP_H
+#define LOBEKIT_STARTUP_H
 
 #include <stdint.h>
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 
+extern uint32_t flash_start[], data_load[], data_start[], data_end[], bss_start[];
 /* The stack grows down from stack_top, and may use all the RAM above bss_end. */
-extern uint32_t data_load[], data_start[], data_end[], bss_start[], bss_end[], stack_top[];
+extern uint32_t bss_end[], stack_top[];
 
 #define HALT_FAULT (-1)
 

@@ -1,0 +1,193 @@
+/* The streaming application: answers the host's requests, and feeds the model from a sensor if
+ * there is one. docs/serial.md defines the protocol. The builder puts in the model's prefix. */
+#include <frame.h>
+#include <line.h>
+
+#include "lk.h"
+#include "lk_bits.h"
+
+#define PROTOCOL 1
+
+enum { STATUS = 1, SAMPLES, FREEZE, RESUME, RESET, FETCH, RESTORE, REPLY = 0x80 };
+enum { READING = 0xFE, DAMAGE = 0xFF }; /* sent unasked */
+enum { DONE, UNKNOWN_REQUEST, BAD_LENGTH, BAD_CHECKPOINT, SENSOR_IN_USE, BAD_SAMPLE };
+
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define HEADER_BYTES 4
+#define INPUT_BYTES (LK_INPUTS * sizeof(lk_input))
+#define OUTPUT_BYTES (LK_OUTPUTS * sizeof(lk_output))
+#define PAYLOAD_BYTES LARGER(256, LARGER(INPUT_BYTES, OUTPUT_BYTES))
+
+/* As it is on the line, which is little-endian like every board. */
+typedef struct {
+    uint8_t kind, result;
+    uint16_t sequence;
+    union {
+        uint8_t bytes[PAYLOAD_BYTES + FRAME_CRC_BYTES];
+        uint32_t words[PAYLOAD_BYTES / sizeof(uint32_t)];
+        lk_input inputs[PAYLOAD_BYTES / sizeof(lk_input)];
+        lk_output outputs[PAYLOAD_BYTES / sizeof(lk_output)];
+    } payload;
+} message;
+
+static lk_state model;
+static uint8_t checkpoint[LK_CHECKPOINT_BYTES];
+static uint32_t samples, rejected_samples, damaged_frames;
+
+static message request, reply;
+static size_t reply_bytes; /* of the payload */
+static frame_reader reader;
+
+static bool step(const lk_input *x, lk_output *y)
+{
+    bool accepted = lk_step(&model, x, y) == LK_OK;
+    samples += accepted;
+    rejected_samples += !accepted;
+    return accepted;
+}
+
+static uint8_t report_status(void)
+{
+    const uint32_t status[] = {
+        PROTOCOL, LK_FINGERPRINT, LK_INPUTS, LK_OUTPUTS, PAYLOAD_BYTES, HAS_SENSOR,
+        samples, rejected_samples, damaged_frames, lk_saturations(&model),
+        lk_converged(&model) != 0,
+    };
+    reply_bytes = sizeof status;
+    lk_copy(reply.payload.bytes, status, reply_bytes);
+    return DONE;
+}
+
+static uint8_t run_samples(size_t bytes)
+{
+    size_t rows = bytes / INPUT_BYTES;
+    if (HAS_SENSOR) {
+        return SENSOR_IN_USE;
+    }
+    if (bytes % INPUT_BYTES || rows * OUTPUT_BYTES > PAYLOAD_BYTES) {
+        return BAD_LENGTH;
+    }
+    for (size_t i = 0; i < rows; i++, reply_bytes += OUTPUT_BYTES) {
+        if (!step(&request.payload.inputs[i * LK_INPUTS], &reply.payload.outputs[i * LK_OUTPUTS])) {
+            return BAD_SAMPLE;
+        }
+    }
+    return DONE;
+}
+
+static uint8_t reset(size_t bytes)
+{
+    if (bytes != 1) {
+        return BAD_LENGTH;
+    }
+    (request.payload.bytes[0] ? lk_reset : lk_init)(&model);
+    return DONE;
+}
+
+static uint8_t fetch(size_t bytes)
+{
+    uint32_t offset = request.payload.words[0];
+    if (bytes != sizeof offset || offset >= sizeof checkpoint) {
+        return BAD_LENGTH;
+    }
+    if (offset == 0) { /* later parts come from this snapshot, though a sensor goes on teaching */
+        lk_save(&model, checkpoint);
+    }
+    size_t left = sizeof checkpoint - offset;
+    reply_bytes = left < PAYLOAD_BYTES ? left : PAYLOAD_BYTES;
+    lk_copy(reply.payload.bytes, checkpoint + offset, reply_bytes);
+    return DONE;
+}
+
+static uint8_t restore(size_t bytes)
+{
+    uint32_t offset = request.payload.words[0];
+    if (bytes < sizeof offset || offset > sizeof checkpoint) {
+        return BAD_LENGTH;
+    }
+    bytes -= sizeof offset;
+    if (bytes == 0) { /* all has come, and the offset is its length */
+        return lk_load(&model, checkpoint, offset) == LK_OK ? DONE : BAD_CHECKPOINT;
+    }
+    if (bytes > sizeof checkpoint - offset) {
+        return BAD_LENGTH;
+    }
+    lk_copy(checkpoint + offset, request.payload.bytes + sizeof offset, bytes);
+    return DONE;
+}
+
+static uint8_t obey(size_t bytes)
+{
+    switch (request.kind) {
+    case STATUS: return report_status();
+    case SAMPLES: return run_samples(bytes);
+    case FREEZE: lk_freeze(&model); return DONE;
+    case RESUME: lk_resume(&model); return DONE;
+    case RESET: return reset(bytes);
+    case FETCH: return fetch(bytes);
+    case RESTORE: return restore(bytes);
+    default: return UNKNOWN_REQUEST;
+    }
+}
+
+static void answer(size_t bytes)
+{
+    /* A request that comes again lost its reply: obeying it twice would learn its samples twice.
+     * A host begins with STATUS, so its first request is never taken for an earlier host's. */
+    bool repeated = reply.kind == (request.kind | REPLY) && reply.sequence == request.sequence;
+    if (!repeated || request.kind == STATUS) {
+        reply.kind = request.kind | REPLY;
+        reply.sequence = request.sequence;
+        reply_bytes = 0;
+        reply.result = obey(bytes);
+    }
+    frame_send(&reply, HEADER_BYTES + reply_bytes);
+}
+
+static void take(uint8_t byte)
+{
+    static const uint8_t notice[HEADER_BYTES] = {DAMAGE};
+    long length = frame_take(&reader, byte);
+    if (length >= HEADER_BYTES) {
+        answer((size_t)length - HEADER_BYTES);
+    } else if (length != FRAME_UNFINISHED) {
+        damaged_frames++;
+        frame_send(notice, sizeof notice);
+    }
+}
+
+#if HAS_SENSOR
+/* The user's: fills x and returns non-zero if a new sample is ready; otherwise returns 0 at once. */
+int read_sensor(lk_input *x);
+
+static void idle(void)
+{
+    static lk_input x[LK_INPUTS];
+    static message reading;
+    if (read_sensor(x)) {
+        bool accepted = step(x, reading.payload.outputs);
+        reading.kind = READING;
+        reading.result = accepted ? DONE : BAD_SAMPLE;
+        frame_send(&reading, HEADER_BYTES + (accepted ? OUTPUT_BYTES : 0));
+        reading.sequence++;
+    }
+}
+#else
+#define idle line_wait
+#endif
+
+int main(void)
+{
+    lk_init(&model);
+    reader.buffer = (uint8_t *)&request;
+    reader.capacity = HEADER_BYTES + PAYLOAD_BYTES + FRAME_CRC_BYTES;
+    line_open();
+    for (;;) {
+        int byte = line_get();
+        if (byte < 0) {
+            idle();
+        } else {
+            take((uint8_t)byte);
+        }
+    }
+}
