@@ -232,16 +232,21 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if "state_" not in self.__dict__:
             return self._begin(X, whole=False, keep=keep)
         samples = X if checked else self._checked(X)
-        state = checkpoint.copy(self.state_)
+        # One call into C is all or nothing. Anything longer can fail half-way, so it gets a copy.
+        atomic = samples.size <= BLOCK_VALUES and self._backend() is not self.pipeline_
+        state = self.state_ if atomic else checkpoint.copy(self.state_)
         outputs = self._run(state, samples, learn=True, keep=keep)
         self.state_ = state
         self.n_samples_seen_ += len(samples)
         return outputs
 
-    def _run(self, state: State, samples: Array, learn: bool, keep: bool) -> Array:
+    def _backend(self) -> backends.Runner:
         if self._runner is None or self._runner[0] != self.backend:
             self._runner = self.backend, backends.runner(self.pipeline_, self.backend)
-        run, rows = self._runner[1].run, BLOCK_VALUES // samples.shape[1]
+        return self._runner[1]
+
+    def _run(self, state: State, samples: Array, learn: bool, keep: bool) -> Array:
+        run, rows = self._backend().run, BLOCK_VALUES // samples.shape[1]
         if len(samples) <= rows:
             return run(state, self._quantizer(samples), learn)
         shape = (len(samples) * keep, self.pipeline_.outputs)

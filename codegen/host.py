@@ -22,7 +22,7 @@ from lobekit.reference.pipeline import BadSampleError, Pipeline
 from lobekit.reference.stage import State
 
 _NATIVE = ["-march=native"] if platform.machine().lower() in ("x86_64", "amd64") else []
-_FLAGS = ["-std=c99", "-O2", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", *_NATIVE]
+_FLAGS = ["-std=c99", "-O3", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", *_NATIVE]
 
 _ffi = cffi.FFI()
 _ffi.cdef("long long run(void *state, const void *xs, void *ys, long long rows, int learn);")
@@ -60,7 +60,7 @@ class HostPipeline:
         """`samples` is C-contiguous, with the pipeline's input type and width."""
         outputs = np.empty((len(samples), self._pipeline.outputs), self._pipeline.output_type)
         buffer = _ffi.from_buffer
-        done = self._run(buffer(state.data), buffer(samples), buffer(outputs), len(samples), learn)
+        done = self._run(buffer(state), buffer(samples), buffer(outputs), len(samples), learn)
         if done < 0:
             raise MemoryError("no memory for the model's state")
         if done < len(samples):

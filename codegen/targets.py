@@ -7,13 +7,14 @@ from dataclasses import dataclass
 class Target:
     name: str
     kernels: tuple[str, ...] = ()  # folders of templates/kernels, best first; then "portable"
+    vector_bytes: int = 16
 
 
 TARGETS = {
     target.name: target
     for target in (
         Target("portable"),
-        Target("host", ("vector",)),
+        Target("host", ("vector",), vector_bytes=32),
         Target("aarch64", ("vector",)),
         Target("cortex-m0"),
         Target("cortex-m3"),
