@@ -17,6 +17,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("lobekit.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'lobekit' has no attribute {name!r}")
     return getattr(import_module(f"lobekit.{_HOMES[name]}"), name)

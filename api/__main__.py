@@ -1,0 +1,5 @@
+"""`python -m lobekit`."""
+
+from lobekit.cli import main
+
+raise SystemExit(main())

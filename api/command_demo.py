@@ -1,0 +1,71 @@
+"""`lobekit demo`: the whole path, on signals that need no download."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from lobekit import plot, terminal
+from lobekit.command_fit import print_components, print_verdict
+from lobekit.command_plot import save
+from lobekit.estimator import Array, Estimator
+from lobekit.export import generate
+from lobekit.metrics import angle_error
+from lobekit.summary import summarize
+from lobekit.verification import verify
+from lobekit.writing import open_output
+
+RATE, SECONDS = 250, 80
+
+
+def sources() -> Array:
+    """A heartbeat, blinks, bursts of an 11 Hz rhythm and muscle noise, each of unit variance."""
+    random, time = np.random.default_rng(0), np.arange(RATE * SECONDS) / RATE
+
+    def pulses(gap: float, jitter: float, width: float) -> Array:
+        gaps = gap + random.uniform(-jitter, jitter, round(SECONDS / gap) + 5)
+        return np.exp(-(((time[:, None] - np.cumsum(gaps)) / width) ** 2)).sum(axis=1)
+
+    signals = np.column_stack(
+        [
+            np.gradient(pulses(0.8, 0.04, 0.016)),
+            pulses(2.3, 1, 0.1),
+            pulses(1.9, 0.8, 0.3) * np.sin(2 * np.pi * 11 * time),
+            pulses(2.9, 1.2, 0.35) * random.normal(size=len(time)),
+        ]
+    )
+    signals = signals / signals.std(axis=0) + 0.05 * random.normal(size=signals.shape)
+    return signals / signals.std(axis=0)
+
+
+MIXING = np.array([[9, 20, 12, -6], [14, -12, 16, 9], [-10, 9, 7, 18], [16, 8, -14, 11]])
+
+
+def run(out: Path, model: Estimator) -> None:
+    recording, saved, folder = out / "mixture.csv", out / "demo.npz", out / "demo"
+    channels, units = [f"electrode{i}" for i in range(4)], ["uV"] * 4
+    mixture = (sources() @ MIXING.T).round(2)
+    out.mkdir(parents=True, exist_ok=True)
+    with open_output(recording, channels, RATE, units) as output:
+        output.write(mixture)
+    print(f"Mixed a heartbeat, blinks, a rhythm and muscle noise into {recording}\n")
+
+    model.set_params(sample_rate=RATE).fit(mixture)
+    model.channels_, model.units_ = channels, units
+    model.save(saved)
+    print_components(model, summarize(model, mixture))
+    print()
+    print_verdict(model)
+    print(f"Its components are {angle_error(model.components_, MIXING):.3f} rad from the sources.")
+    figure = plot.signals(model, mixture, duration=8)
+    save(figure, out / "demo.png")
+    plt.close(figure)
+    print(f"Saved {saved} and {out / 'demo.png'}")
+
+    generate(model, folder, name="demo")
+    print(f"Generated C in {folder / 'src'}")
+    report = verify(folder, samples=mixture[:2000])
+    if not report.ok:
+        raise RuntimeError(str(report))
+    print(report)
+    terminal.suggest(("fit", recording, "-o", saved), ("generate", saved, "--target", "cortex-m4"))

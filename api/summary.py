@@ -1,0 +1,57 @@
+"""A few numbers that tell a model's components apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.signal import welch
+
+from lobekit.estimator import Array, Estimator
+
+
+@dataclass(frozen=True)
+class Component:
+    variance_share: float  # of what all the components put into the channels
+    kurtosis: float  # excess: 0 for Gaussian noise, negative for a tone, high for spikes
+    main_frequency: float  # in hertz, or in cycles a sample for a model without a rate
+    strongest_channel: str
+
+
+def summarize(model: Estimator, X: ArrayLike) -> list[Component]:
+    """Describe each component by what it gives for X."""
+    outputs, mixing = np.asarray(model.transform(X), dtype=float), model.mixing_
+    outputs = outputs[min(settling_rows(model), len(outputs) // 4) :]
+    variances = outputs.var(axis=0)
+    powers = variances * (mixing**2).sum(axis=0)
+    standard = (outputs - outputs.mean(axis=0)) / np.sqrt(np.where(variances > 0, variances, 1))
+    frequencies, density = spectrum(outputs, model.sample_rate)
+    names = channel_names(model)
+    return [
+        Component(
+            variance_share=float(powers[i] / (powers.sum() or 1)),
+            kurtosis=float(np.mean(standard[:, i] ** 4) - 3) if variances[i] else 0.0,
+            main_frequency=float(frequencies[density[:, i].argmax()]),
+            strongest_channel=names[abs(mixing[:, i]).argmax()],
+        )
+        for i in range(outputs.shape[1])
+    ]
+
+
+def spectrum(data: Array, rate: float | None) -> tuple[Array, Array]:
+    """Frequencies and each column's power density, by Welch's method."""
+    return welch(data, rate or 1, nperseg=min(len(data), 1024), axis=0)
+
+
+def settling_rows(model: Estimator) -> int:
+    """How long the filters ring at the start of a recording, generously."""
+    filtered = model.highpass or model.lowpass or model.notch
+    seconds = max(1, 3 / (model.highpass or 3)) if filtered else 0
+    return round(seconds * (model.sample_rate or 0))
+
+
+def channel_names(model: Estimator) -> list[str]:
+    return model.channels_ or [f"ch{i}" for i in range(model.n_features_in_)]
+
+
+def channel_units(model: Estimator) -> list[str]:
+    return model.units_ or [""] * model.n_features_in_
