@@ -43,7 +43,12 @@ class Clock:
             if self.wraps_at:
                 skips = (skips + 1.5 * self.step) % self.wraps_at - 1.5 * self.step
             skips = np.rint(skips / self.step)
+            # A skip near a stall is a late or coarse stamp, not a loss.
+            near_stall = np.convolve(np.r_[skips == -1, 0], np.ones(33))[16:-17] > 0
+            skips[near_stall & (skips > 0) & (skips <= MAX_GAP)] = 0
             broken = (skips > MAX_GAP) | ((skips < -1) & (not self.may_restart))
+            if skips[~broken].clip(min=0).sum() > MAX_GAP + len(block):  # bursts, far apart
+                broken |= skips > 0
             if refuse_jumps and broken.any():
                 at = broken.argmax()
                 raise ValueError(
@@ -101,7 +106,7 @@ def _steady_step(values: Block) -> float | None:
     counts = np.rint(steps / usual)
     skips = np.flatnonzero(counts > 1)
     # Evenly spaced double steps come from rounding, as when 960 Hz is stamped in milliseconds.
-    rounded = len(skips) > 2 and counts.max() == 2 and np.ptp(np.diff(skips)) <= 1
+    rounded = len(skips) > 2 and counts.max() == 2 and np.ptp(np.diff(skips)) <= 2
     jitters = np.abs(steps / usual - counts).max() > 0.35 or np.mean(counts == 0) > 0.002
     if rounded or jitters or np.mean(counts == 1) < 0.8:
         return None
@@ -111,12 +116,13 @@ def _steady_step(values: Block) -> float | None:
 
 def _mean_step(values: Block) -> float | None:
     """For stamps that jitter. Both halves must agree, or there was a pause."""
-    rows = np.flatnonzero(np.isfinite(values))
-    rows = rows[[0, len(rows) // 2, -1]]
-    if len(set(rows)) < 3:
+    rows = np.flatnonzero(np.diff(values) > 0) + 1
+    if len(rows) < 3:
         return None
+    rows = rows[[0, len(rows) // 2, -1]]
     early, late = np.diff(values[rows]) / np.diff(rows)
-    return float(early + late) / 2 if abs(early - late) < 0.05 * early else None
+    mean = float((values[rows[2]] - values[rows[0]]) / (rows[2] - rows[0]))
+    return mean if abs(early - late) < 0.02 * mean else None
 
 
 def _seconds_per_unit(column: Column, first: float, step: float) -> float | None:

@@ -145,5 +145,6 @@ def writer(path: Path, labels: Labels) -> Iterator[Write]:
         is_plain = not any(set(label) & set(",;\t\r\n") for label in header)
         quoting: Any = csv.QUOTE_MINIMAL if is_plain else csv.QUOTE_ALL
         table = csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=quoting)
-        table.writerow(["time (s)", *header] if labels.rate else header)
+        clock = "elapsed (s)" if "time" in labels.channels else "time (s)"
+        table.writerow([clock, *header] if labels.rate else header)
         yield write

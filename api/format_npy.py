@@ -61,7 +61,7 @@ def _read_labels(path: Path, offset: int, width: int) -> Labels | None:
         file.seek(offset)
         npy.read_magic(file)
         npy.read_array_header_1_0(file)
-        return Labels.from_json(file.read(1 << 22).decode(), width)
+        return Labels.from_json(file.readline(1 << 22).decode(), width)
     return None
 
 

@@ -13,6 +13,7 @@ from lobekit.spool import spool_beside
 
 MAX_CHANNELS = 1024  # libsndfile's limits
 _MAX_COMMENT = 2000
+_MAX_FLOAT = 3.4e38
 _MAX_RIFF_BYTES = 2**32 - 2**16
 
 
@@ -55,6 +56,8 @@ def writer(path: Path, labels: Labels) -> Iterator[Write]:
         raise ValueError("WAV has no room for so many channel names; write CSV or NPY")
     with spool_beside(path, width) as spool:
         yield spool.write
+        if spool.rows and max(-spool.low.min(), spool.high.max()) > _MAX_FLOAT:
+            raise ValueError("the samples are too large for WAV's 32-bit floats; write CSV or NPY")
         kind = "WAV" if 4 * width * spool.rows < _MAX_RIFF_BYTES else "RF64"
         rate = _whole_rate(labels.rate)
         try:

@@ -96,8 +96,12 @@ def _find_delimiter(lines: list[str]) -> str | None:
     def score(delimiter: str | None) -> float:
         rows = [row for line in sample for _, row in split_rows([line], delimiter)]
         numbers = "".join(cell for row in rows for cell in row[:64] if cells.is_number(cell))
-        # Spaces also stand inside text, so they must win clearly.
-        return sum(map(str.isdigit, numbers)) * (1 if delimiter else 0.8)
+        digits = sum(map(str.isdigit, numbers))
+        if delimiter:
+            return digits
+        # Spaces also stand inside cells, so they must win clearly.
+        words = "".join(cell for row in rows for cell in row[:64] if not cells.is_number(cell))
+        return 0.8 * digits if 2 * len(re.findall("[,;|]", words)) < len(rows) else 0.5
 
     best = max(_DELIMITERS, key=score)
     is_pairs = all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in sample[1:])
@@ -122,10 +126,10 @@ def _find_start(rows: list[Row]) -> tuple[int, int]:
     def is_samples(row: Row) -> bool:
         if len(row) < width or is_comment(row) or role_by_name(row[0]) in (TIME, INDEX):
             return False
+        if not any(cells.is_number(cell) or cell.strip().lower() == "nan" for cell in row):
+            return False  # dashes alone are a row of units
         texts = sum(not (cells.is_number(row[i]) or cells.is_missing(row[i])) for i in numeric)
-        return 2 * texts < len(numeric) and (
-            filled_width(row) > 1 or cells.is_number(row[0]) or cells.is_missing(row[0])
-        )
+        return 2 * texts < len(numeric)
 
     def is_header(row: Row) -> bool:
         names = sum(i < len(row) and bool(row[i].strip()) for i in numeric)
@@ -198,10 +202,9 @@ def _with_openbci_roles(columns: list[Column], notes: str) -> list[Column]:
     stated = re.search(r"Number of channels = (\d+)", notes)
     if "%OpenBCI" not in notes or not stated:
         return columns
-    index, *others = columns
-    count = int(stated[1])
-    return [
-        replace(index, aside=INDEX),
-        *(Column(c.name or f"EXG Channel {i}", "uV") for i, c in enumerate(others[:count])),
-        *(replace(c, aside=c.aside or "auxiliary") for c in others[count:]),
-    ]
+    places = [i for i, c in enumerate(columns) if re.match(r"E[EX]G Channel", c.name, re.I)]
+    places = places or list(range(1, min(int(stated[1]) + 1, len(columns))))
+    columns = [replace(column, aside=column.aside or "auxiliary") for column in columns]
+    for number, place in enumerate(places):
+        columns[place] = Column(columns[place].name or f"EXG Channel {number}", "uV")
+    return columns

@@ -1,0 +1,182 @@
+import numpy as np
+import pytest
+
+from lobekit import format_csv, open_recording, read
+
+VALUES = np.random.default_rng(0).normal(size=(60, 3)).round(4) * 100
+VALUES = VALUES.round(2)
+ROWS = "".join(f"{i / 250:.3f},{a},{b},{c}\n" for i, (a, b, c) in enumerate(VALUES))
+HEADER = "time,Fz,Cz,Pz\n"
+CLEAN = HEADER + ROWS
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return read(path, **options)
+
+    return load
+
+
+def with_first_column(name, stamps):
+    noise = np.random.default_rng(1).normal(size=len(stamps))
+    return f"{name},x\n" + "".join(f"{t},{x:.4f}\n" for t, x in zip(stamps, noise, strict=True))
+
+
+SAVED = {
+    "clean": CLEAN,
+    "bom": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "padded": CLEAN.replace(",", " ,\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n \n"),
+    "comments": '# a "logger, v2\n' + CLEAN.replace("\n0.1", "\n# event, 3\n0.1"),
+    "title": "Run 7 of 2024,,,\nGain,24\n2024\n\n" + CLEAN,
+    "settings like samples": "1,2,3,4\n" + CLEAN,
+    "header in a comment": "# " + CLEAN,
+    "units row": HEADER + "s,µV,µV,µV\n" + ROWS,
+    "dashes for units": HEADER + "s,-,-,-\n" + ROWS,
+    "units in names": "time [s],Fz (uV),Cz (uV),Pz(uV)\n" + ROWS,
+    "footer": CLEAN + "End of recording\n",
+    "header again": CLEAN.replace("\n0.120", f"\n{HEADER}0.120"),
+    "row numbers": "".join(f"{i or ''},{x}\n" for i, x in enumerate(CLEAN.splitlines())),
+    "text": "".join(f'{x},"eyes; open, 2"\n' for x in CLEAN.splitlines()),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_of_saving_gives_the_same(load, way):
+    recording = load(SAVED[way])
+    np.testing.assert_array_equal(recording.data, VALUES)
+    assert recording.channels == ["Fz", "Cz", "Pz"]
+    assert (recording.sample_rate, recording.missing) == (250, 0)
+    assert recording.left_out["time"] == "time"
+
+
+@pytest.mark.parametrize("above", ["", "A title\n", "# Note: one, two, three, four\n", "3,4\n"])
+def test_without_a_header_time_is_known_by_its_values(load, above):
+    recording = load(above + ROWS)
+    np.testing.assert_array_equal(recording.data, VALUES)
+    assert recording.channels == ["ch0", "ch1", "ch2"]
+    assert recording.left_out == {"column 1": "time"}
+
+
+def test_a_header_of_numbers(load):
+    np.testing.assert_array_equal(load("0,1,2,3\n" + ROWS).data, VALUES)
+    assert len(load("1,2,3\n4,5,6\n").data) == 2
+
+
+def test_one_column_with_decimal_commas(load):
+    assert load("1,25\n-0,5\n3,07\n").data.tolist() == [[1.25], [-0.5], [3.07]]
+
+
+@pytest.mark.parametrize(
+    ("name", "stamps", "rate"),
+    [
+        ("Time (s)", [f"{i / 256:.3f}" for i in range(999)], 256),
+        ("t", [i / 12.8 for i in range(99)], 12.8),
+        ("time_ms", [round(i / 0.96) for i in range(999)], 960),
+        ("millis", [10 * i + i % 3 for i in range(999)], 100),
+        ("timestamp", [1557936053329 + 4 * i for i in range(999)], 250),
+        ("when", [f"2024-03-05T12:00:{i / 50:06.3f}Z" for i in range(999)], 50),
+        ("when", [f"12:00:{(i + 70) // 100:02}" for i in range(999)], 100),
+        ("when", [f"23:59:{i / 10:04.1f}" for i in range(600)] + ["00:00:00.0"], 10),
+        ("time", [f"{i / 250:.4g}" for i in range(5000)], 250),
+        ("time", [4 * i for i in range(99)], None),
+        ("counter", [i % 256 for i in range(999)], None),
+    ],
+)
+def test_the_rate_comes_from_time_whose_unit_is_known(load, name, stamps, rate):
+    recording = load(with_first_column(name, stamps))
+    assert (recording.channels, recording.sample_rate) == (["x"], rate)
+    assert (len(recording.data), recording.missing) == (len(stamps), 0)
+
+
+@pytest.mark.parametrize("note", ["# fs = 2 kHz", "Sampling rate (Hz),2000", "%Sample Rate: 2,000"])
+def test_a_stated_rate_and_its_override(load, note):
+    text = f"{note}\n1.5,2\n3,1\n2,7\n"
+    assert (load(text).sample_rate, len(load(text).data)) == (2000, 3)
+    assert load(text, rate=5).sample_rate == 5
+
+
+def test_missing_values_keep_their_place(load):
+    recording = load("a,b,c\n,1.5,\n2,NaN,\n-,#DIV/0!,\n5,6,\n7")
+    assert recording.data.tolist() == [[2, 1.5], [2, 1.5], [2, 1.5], [5, 6], [5, 6]]
+    assert (recording.missing, recording.left_out) == (6, {"c": "empty"})
+
+
+@pytest.mark.parametrize(("name", "stamp"), [("t", lambda i: i / 100), ("n", lambda i: i % 256)])
+def test_lost_rows_keep_their_place(load, name, stamp):
+    lines = with_first_column(name, [stamp(i) for i in range(900)]).splitlines(keepends=True)
+    expected = load("".join(lines)).data
+    expected[510:514] = expected[509]
+    recording = load("".join(lines[:511] + lines[515:]))
+    np.testing.assert_array_equal(recording.data, expected)
+    assert recording.missing == 4
+
+
+@pytest.mark.parametrize("restart", [0, 5000])
+def test_a_jump_in_time_is_joined_only_on_request(load, restart):
+    text = with_first_column("t", [i % 100 / 100 + i // 100 * restart for i in range(200)])
+    with pytest.raises(ValueError, match=r"jumps.*--rate"):
+        load(text)
+    assert len(load(text, rate=100).data) == 200
+
+
+def test_blocks_join_up_and_can_be_read_again(tmp_path, monkeypatch):
+    lines = with_first_column("t", [i / 100 for i in range(3000)]).splitlines(keepends=True)
+    path = tmp_path / "gaps.csv"
+    path.write_text("".join(line for i, line in enumerate(lines) if i % 37 not in (20, 21, 22)))
+    whole = read(path)
+    monkeypatch.setattr(format_csv, "_CHUNK", 700)
+    stream = open_recording(path)
+    for _ in range(2):
+        blocks, progress = zip(*((b, stream.progress) for b in stream.blocks()), strict=True)
+        np.testing.assert_array_equal(np.concatenate(blocks), whole.data)
+        assert len(blocks) > 9 and progress[0] < progress[-1] == 1
+        assert (stream.samples, stream.missing) == (3000, whole.missing)
+
+
+@pytest.mark.parametrize(
+    ("selection", "names"),
+    [("2,0", ["Pz", "Fz"]), ("1-2", ["Cz", "Pz"]), (["Pz", 0], ["Pz", "Fz"]), ("time", ["time"])],
+)
+def test_choosing_channels(load, selection, names):
+    recording = load(CLEAN, channels=selection)
+    assert recording.channels == names
+    assert set(recording.left_out) == {"time", "Fz", "Cz", "Pz"} - set(names)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "no rows of numbers"),
+        (HEADER, {}, "no rows of numbers"),
+        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
+        (CLEAN + "0.240,1,2x,3\n", {}, "line 62: '2x'"),
+        (CLEAN + "0.240,1,2,3,4\n", {}, "line 62: 5 cells"),
+        (CLEAN + "0.240,1,inf,3\n", {}, "sample 60 of 'Cz' is infinite"),
+        (HEADER + ROWS.replace(".", ","), {}, "header names 4 columns"),
+        ("a;b\n1.234;1\n987;2\n", {}, "thousands"),
+        ("a,b\n1.5 mV,1\n2.5 mV,2\n", {}, "'1.5 mV'"),
+        ("time,label\n0.1,3\n0.2,4\n", {}, "no signals"),
+        (CLEAN, {"channels": "Oz"}, "no channel 'Oz'; the channels are 0 'Fz'"),
+        (CLEAN, {"channels": "0-99999999999"}, "no channel"),
+        (CLEAN, {"channels": "0,Fz"}, "twice"),
+        (CLEAN, {"rate": 0}, "sample rate"),
+        (("1," * 999 + "1\n") * 3, {}, "transpose"),
+        ("1," * 2_000_000, {}, "line is longer"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_refusals_name_the_cause(load, text, options, message):
+    with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
+        load(text, **options)

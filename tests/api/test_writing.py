@@ -1,0 +1,101 @@
+import csv
+
+import mne
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import wavfile
+
+from lobekit import open_output, read, source
+
+VALUES = np.random.default_rng(0).normal(size=(1001, 3)) * [1, 50, 1e-2] + [0, 4000, 0]
+NAMES, UNITS = ["Fz", "EXG Channel 1", "acc"], ["uV", "mV", ""]
+ERRORS = {".csv": 0, ".tsv": 0, ".npy": 0, ".wav": 1e-6, ".edf": 1e-5, ".bdf": 1e-7}
+
+
+def write(path, values=VALUES, names=NAMES, rate=250, units=UNITS, **options):
+    with open_output(path, names, rate, units, **options) as output:
+        for block in np.array_split(values, 7):
+            output.write(block)
+    return path
+
+
+@pytest.mark.parametrize("rate", [250, 256, 12.8, 44100])
+@pytest.mark.parametrize("suffix", ERRORS)
+def test_what_is_written_reads_back(tmp_path, suffix, rate, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_VALUES", 1000)
+    found = read(write(tmp_path / f"out{suffix}", rate=rate))
+    assert (found.channels, found.units, found.sample_rate) == (NAMES, UNITS, rate)
+    scale = np.ptp(VALUES, axis=0) + (suffix == ".wav") * abs(VALUES.mean(axis=0))
+    assert (abs(found.data - VALUES) <= ERRORS[suffix] * scale).all()
+    assert [path.name for path in tmp_path.iterdir()] == [f"out{suffix}"]
+
+
+@pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")
+def test_other_programs_read_it(tmp_path):
+    np.testing.assert_array_equal(np.load(write(tmp_path / "x.npy")), VALUES)
+    np.testing.assert_allclose(pd.read_csv(write(tmp_path / "x.csv"), index_col=0), VALUES)
+    np.testing.assert_allclose(wavfile.read(write(tmp_path / "x.wav"))[1], VALUES, rtol=1e-6)
+    raw = mne.io.read_raw(write(tmp_path / "x.edf"), verbose="error")
+    assert (raw.ch_names, raw.info["sfreq"]) == (NAMES, 250)
+    np.testing.assert_allclose(raw.get_data()[0] * 1e6, VALUES[:, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("rate", [None, 250])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".npy"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["=1+1", "@SUM(A1)", "-x"],
+        ['say "hi"', "two\nlines", "a,b;=c\td"],
+        ["# */", "{{ x }}", "%µ"],
+        ["1", "2", "3"],
+        ["850", "760.5", "nan"],
+        ["time", "status", "index"],
+    ],
+)
+def test_names_stay_text(tmp_path, names, suffix, rate):
+    path = write(tmp_path / f"x{suffix}", names=names, rate=rate, units=None)
+    found = read(path, channels=names)
+    assert found.channels == names
+    np.testing.assert_array_equal(found.data, VALUES)
+    if suffix == ".csv":
+        with path.open(encoding="utf-8", newline="") as file:
+            assert not any(cell[0] in "=+-@" for cell in next(csv.reader(file)))
+
+
+@pytest.mark.parametrize("suffix", ERRORS)
+def test_an_interruption_leaves_the_old_file(tmp_path, suffix):
+    (path := tmp_path / f"x{suffix}").write_text("old")
+    with pytest.raises(KeyboardInterrupt), open_output(path, NAMES, 250) as output:
+        output.write(VALUES)
+        raise KeyboardInterrupt
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_an_input_is_never_replaced(tmp_path):
+    path = write(tmp_path / "x.csv")
+    (alias := tmp_path / "alias.csv").hardlink_to(path)
+    with pytest.raises(ValueError, match="is an input"):
+        write(alias, inputs=[path])
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("x.xlsx", {}, "must end in"),
+        ("no/x.csv", {}, "does not exist"),
+        ("x.wav", {"rate": None}, "needs a sample rate"),
+        ("x.edf", {"rate": None}, "needs a sample rate"),
+        ("x.edf", {"names": ["a", "b", "c" * 17]}, "16 ASCII"),
+        ("x.edf", {"values": VALUES * 1e-12}, "range"),
+        ("x.wav", {"values": VALUES * 1e300}, "too large"),
+        ("x.csv", {"values": VALUES[:, :2]}, "block must be"),
+        ("x.csv", {"values": VALUES[:0]}, "no samples"),
+        ("x.npy", {"values": np.r_[VALUES, [[0, np.nan, 0]]]}, "sample 1001"),
+    ],
+)
+def test_refusals_leave_nothing(tmp_path, name, options, message):
+    with pytest.raises(ValueError, match=message):
+        write(tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())
