@@ -90,10 +90,11 @@ def find_rate(columns: Sequence[Column], head: Block) -> float | None:
     for column, values in zip(columns, head.T, strict=True):
         if column.aside != TIME or np.isfinite(values).sum() < 2:
             continue
-        step = _steady_step(values) or _mean_step(values)
+        steady = _steady_step(values)
+        step = steady or _mean_step(values)
         if step and (seconds := _seconds_per_unit(column, np.nanmin(values), step)):
             steps = np.diff(values) / step
-            blur = np.nanmax(np.abs(steps - np.rint(steps).clip(min=1)), initial=0)
+            blur = np.nanmax(np.abs(steps - (np.rint(steps) if steady else 1)), initial=0)
             return _roundest(1 / (step * seconds), 1e-9 + 2 * min(blur, 10) / len(values))
     return None
 
