@@ -232,6 +232,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if "state_" not in self.__dict__:
             return self._begin(X, whole=False, keep=keep)
         samples = X if checked else self._checked(X)
+        if self.full_scale_ is None and not self.n_samples_seen_:
+            self._full_scale_for(samples, whole=False)  # refuses floats that have no scale
         # One call into C is all or nothing. Anything longer can fail half-way, so it gets a copy.
         atomic = samples.size <= BLOCK_VALUES and self._backend() is not self.pipeline_
         state = self.state_ if atomic else checkpoint.copy(self.state_)

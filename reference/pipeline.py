@@ -4,7 +4,7 @@ import json
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,9 @@ class Pipeline(Settings):
             for what, size in (("inputs", stage.inputs), ("components", stage.outputs)):
                 if not 1 <= size <= MAX_SIZE:
                     raise ValueError(f"a model takes 1 to {MAX_SIZE} {what}, got {size}")
+        for before, stage in pairwise(self.stages):
+            if before.outputs != stage.inputs:
+                raise ValueError(f"{before.name} does not fit {stage.name}")
 
     @cached_property
     def format(self) -> Format:

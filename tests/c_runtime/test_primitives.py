@@ -1,0 +1,70 @@
+"""Each C primitive against its definition, at the values where rounding and clipping turn."""
+
+import ctypes
+import subprocess
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lobekit import c_runtime
+from lobekit.codegen.host import find_compiler
+from lobekit.reference import formats
+
+F = formats.FORMATS["fixed"]
+EDGES = sorted(
+    {
+        value
+        for n, sign, nudge in product(range(32), (1, -1), range(-2, 3))
+        if -(2**31) <= (value := sign * 2**n + nudge) < 2**31
+    }
+)
+# C expression: (definition, the operands that it takes)
+FIXED = {
+    "lk_mul(a, b)": (F.mul, lambda a, b: abs(a * b) < 2**50),
+    "lk_scale(a, b)": (F.scale, lambda a, b: min(a, b) > -(2**31)),
+    "lk_mac_high(5, a, b)": (lambda a, b: 5 + formats.round_shift(a * b, 32), lambda a, b: True),
+    "lk_fit(lk_mac(0, a, b))": (lambda a, b: formats.saturate(a * b), lambda a, b: True),
+    "lk_saturate(a, 16)": (lambda a, b: formats.saturate(a, 16), lambda a, b: b == 0),
+    "lk_div(a, b)": (F.div, lambda a, b: a >= 0 < b),
+    "lk_ratio(a, b)": (F.ratio, lambda a, b: a >= 0 < b),
+}
+
+
+def compile_with(folder, real, header, code, *flags):
+    for path in (runtime := Path(c_runtime.__file__).parent).glob("*.h"):
+        (folder / f"lk_{path.name}").write_bytes(path.read_bytes())
+    (folder / "lk_precision.h").write_bytes((runtime / "f32.h").read_bytes())
+    head = f'#include <stdint.h>\ntypedef {real} lk_real;\n#include "lk_{header}.h"\n'
+    (folder / "t.c").write_text(head + code)
+    command = [*find_compiler(), "-O2", "-shared", "-fPIC", *flags, "t.c", "-o", "t.so"]
+    subprocess.run(command, cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "t.so"))
+
+
+@pytest.mark.parametrize("flags", [[], ["-U__GNUC__", "-ffreestanding"]], ids=["gnu", "plain"])
+def test_fixed_primitives_equal_the_reference(tmp_path, flags):
+    code = "".join(f"int32_t f{n}(int32_t a, int32_t b) {{ return {c}; }}" for n, c in enumerate(FIXED))
+    library = compile_with(tmp_path, "int32_t", "fixed", code, *flags)
+    for n, (expression, (define, takes)) in enumerate(FIXED.items()):
+        for a, b in product(EDGES, EDGES):
+            if takes(a, b):
+                assert library[f"f{n}"](a, b) == define(a, b), (expression, a, b)
+
+
+def test_a_quotient_is_good_to_15_bits():
+    for a, b in product([e for e in EDGES if e > 0], repeat=2):
+        exact = min(a * 2**20 / b, formats.INT32_MAX)
+        assert abs(F.div(a, b) - exact) <= 1 + exact * 2**-14
+
+
+def test_the_software_square_root_is_correctly_rounded(tmp_path):
+    code = "void roots(float *x, int n) { while (n--) x[n] = lk_sqrt(x[n]); }"
+    library = compile_with(tmp_path, "float", "float", code, "-U__GNUC__", "-ffreestanding")
+    random = np.random.default_rng(0).integers(0x7F800000, size=200_000)
+    edges = [bits for bits in EDGES if 0 <= bits < 0x7F800000]
+    values = np.r_[random, edges, 0x7F7FFFFF].astype(np.uint32).view(np.float32)
+    expected = np.sqrt(values)
+    library.roots(values.ctypes, len(values))
+    np.testing.assert_array_equal(values, expected)

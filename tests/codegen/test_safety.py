@@ -1,0 +1,108 @@
+"""Generated C under sanitizers, -ffast-math, a static analyser and a fuzzer."""
+
+import os
+import re
+import shutil
+import subprocess
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from zoo import DEVICE_FORMATS, LEARNERS, MODELS, build, rough_signal
+
+import lobekit
+from lobekit import generate
+from lobekit.metrics import angle_error, laplace_mixture
+
+HERE = Path(__file__).parent
+SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+
+def run(command, folder, **options):
+    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+    result = subprocess.run(command, cwd=folder, capture_output=True, env=environment, **options)
+    assert result.returncode == 0, result.stderr.decode(errors="replace")[-3000:]
+    return result
+
+
+def drive(model, samples, folder, flags, target="portable"):
+    """The outputs, checkpoint and status line of drive.c."""
+    generate(model, folder, name="m", target=target)
+    body = model.to_bytes()[:-4]
+    misfits = {"newer": body[:4] + b"\x09" + body[5:], "longer": body + bytes(4)}
+    for name, content in misfits.items():
+        (folder / name).write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+    run(["gcc", *flags, "-Isrc", HERE / "drive.c", "src/m.c", "-o", "drive"], folder)
+    result = run(["./drive", *misfits], folder, input=model.quantize(samples).tobytes())
+    size = len(model.to_bytes())
+    return result.stdout[:-size], result.stdout[-size:], result.stderr.decode()
+
+
+@pytest.fixture(autouse=True)
+def gcc(require):
+    require(shutil.which("gcc"), "needs gcc")
+
+
+@pytest.mark.parametrize("dtype", DEVICE_FORMATS)
+@pytest.mark.parametrize("name", MODELS)
+def test_clean_under_sanitizers(name, dtype, tmp_path):
+    model = build(name, dtype)
+    samples = rough_signal(model.n_features_in_, calm=12_000)
+    model.partial_fit(samples[-100:])
+    outputs, checkpoint, status = drive(model, samples, tmp_path, ["-O1", *SANITIZE], "host")
+    assert outputs == model.stream_raw(samples).tobytes()
+    assert checkpoint == model.to_bytes()
+    assert status == f"{model.converged_:d} {model.saturations_}\n"
+    assert np.isfinite(model.components_).all()
+
+
+@pytest.mark.parametrize("dtype", DEVICE_FORMATS)
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_branch_coverage(learner, dtype, tmp_path):
+    """Every line runs, and nearly every branch goes both ways."""
+    model = getattr(lobekit, learner)(dtype=dtype, full_scale=4096.0).start(5)
+    drive(model, rough_signal(5, calm=30_000), tmp_path, ["--coverage"])
+    report = run(["gcov", "-b", "drive-m.gcda"], tmp_path).stdout.decode()
+    section = report[report.index("File 'src/m.c'") :]
+    lines, _, branches = (float(n) for n in re.findall(r"([\d.]+)% of", section)[:3])
+    print(f"{learner} {dtype}: lines {lines}%, branches {branches}%")
+    assert lines >= 95
+    assert branches >= 90
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_fast_math_still_learns_and_rejects_nan(learner, tmp_path):
+    samples, mixing = laplace_mixture(4, 20_000, seed=5)
+    model = getattr(lobekit, learner)().start(4)
+    _, checkpoint, _ = drive(model, samples + 100, tmp_path, ["-O3", "-ffast-math"])
+    exact = angle_error(model.fit(samples + 100).components_, mixing)
+    assert angle_error(model.load_bytes(checkpoint).components_, mixing) < exact + 0.02
+
+
+def test_contraction_is_off_without_any_flag(tmp_path):
+    model, samples = build("lca-filtered", "f32"), rough_signal(3, calm=100)
+    outputs, _, _ = drive(model, samples, tmp_path, ["-O2", "-march=native"])
+    assert outputs == model.stream_raw(samples).tobytes()
+
+
+@pytest.mark.parametrize("dtype", DEVICE_FORMATS)
+def test_cppcheck_finds_nothing(dtype, tmp_path, require):
+    require(shutil.which("cppcheck"), "needs cppcheck")
+    for index, name in enumerate(MODELS):
+        generate(build(name, dtype), tmp_path / name, name=f"m{index}")
+    checks = ["--enable=warning,portability,performance", "--error-exitcode=1", "-q", "-D__GNUC__"]
+    run(["cppcheck", *checks, *tmp_path.glob("*/src/*.c")], tmp_path)
+
+
+@pytest.mark.parametrize("dtype", DEVICE_FORMATS)
+def test_fuzzing_the_checkpoint_parser(dtype, tmp_path, require):
+    require(shutil.which("clang"), "needs clang")
+    model = build("lca", dtype).partial_fit(laplace_mixture(5, 500, 0)[0])
+    generate(model, tmp_path, name="m")
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus/valid").write_bytes(model.to_bytes()[:-4])
+    flags = ["-O1", "-fsanitize=fuzzer", *SANITIZE, "-Isrc"]
+    run(["clang", *flags, HERE / "fuzz_checkpoint.c", "-o", "fuzz"], tmp_path)
+    runs = os.environ.get("LOBEKIT_FUZZ_RUNS", "20000")
+    assert b"Done" in run(["./fuzz", "-seed=1", f"-runs={runs}", "corpus"], tmp_path).stderr

@@ -1,0 +1,43 @@
+"""Models and signals that between them reach every stage."""
+
+import numpy as np
+
+import lobekit
+from lobekit.metrics import laplace_mixture
+
+LEARNERS = [name for name in ("OnlineICA", "LCA", "CCIPCA", "Infomax") if name in lobekit.__all__]
+DEVICE_FORMATS = ["f32", "fixed"]
+FILTERS = {"sample_rate": 250, "highpass": 1, "lowpass": 40, "notch": 50}
+FULL_SCALE = 4096.0
+
+# name: (estimator, inputs, parameters)
+MODELS = {
+    "lca": ("LCA", 5, {}),
+    "lca-1": ("LCA", 1, {}),
+    "lca-white": ("LCA", 7, {"whiten": False, "n_components": 9}),
+    "lca-filtered": ("LCA", 3, FILTERS),
+}
+
+
+def build(name, dtype, **more):
+    """A blank model of the zoo."""
+    estimator, inputs, parameters = MODELS[name]
+    model = getattr(lobekit, estimator)(dtype=dtype, full_scale=FULL_SCALE, **parameters | more)
+    return model.start(inputs)
+
+
+def rough_signal(inputs, calm, seed=0):
+    """A mixture that meets each kind of trouble, with `calm` ordinary rows around each."""
+    samples = laplace_mixture(inputs, 10 * calm, seed)[0]
+    parts = np.split(samples, 10)
+    parts[0][: calm // 20] = 0
+    parts[0][: calm // 5, -1] = 0
+    parts[1][calm // 2 :: calm // 8] *= 1000
+    parts[2][:, -1] = parts[2][:, 0]
+    parts[3][:, -1] = parts[3][:, 0]
+    parts[4][:] = 0
+    parts[5] *= 100
+    parts[6][:] = FULL_SCALE * (-1) ** np.arange(calm)[:, None]
+    parts[7] *= 1e-3
+    parts[8][:, 0] = FULL_SCALE
+    return samples
