@@ -5,6 +5,7 @@ from typing import Any
 
 # Loaded on first use, so that the command line starts without scikit-learn.
 _HOMES = {
+    "CCIPCA": "ccipca",
     "LCA": "lca",
     "generate": "export",
     "load": "model_file",

@@ -1,0 +1,252 @@
+"""Candid covariance-free incremental PCA: Weng et al. (2004), sections 2.3 and 2.9."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lobekit.reference.amnesic import Amnesic
+from lobekit.reference.formats import (
+    RATE_BITS,
+    SIGNAL_BITS,
+    Format,
+    Values,
+    ceil_log2,
+    clip,
+    round_shift,
+)
+from lobekit.reference.stage import COUNT_LIMIT, Field, Stage, State, Verdict, grow_older
+
+VECTOR_BITS = 30  # fixed point: unit vectors are Q30
+LEVEL_BITS = 5  # levelled values are clipped here, at 32 to 64 standard deviations
+TURN_BITS = SIGNAL_BITS + RATE_BITS - VECTOR_BITS - LEVEL_BITS
+LEAST_VARIANCE = 2.0**-10  # of a levelled variance, so that it can be divided by
+FLOAT_GAINS = (2.0**-68, 2.0**56)
+FIXED_GAINS = (-11, 19)  # as shifts
+
+GLITCH_BITS = 10  # a sample with 2**this times the usual power is a glitch
+QUIET_BITS = 8
+STRAIN_GLITCH, STRAIN_QUIET, STRAIN_USUAL = 32, 1, -16
+PATIENCE = 16_384  # the strain at which learning reopens
+MATURE_AGE = 2000
+
+
+@dataclass(frozen=True)
+class Ccipca(Stage):
+    """Projects onto the k leading eigenvectors, each learned from the residual of those before.
+
+    The paper's v is kept as a unit vector and a variance. A variance is that of the projection
+    times a gain, which holds it between 1/4 and 1 whatever the input's level. The total variance
+    is kept in the same way, after the k others.
+    """
+
+    components: int
+    amnesic: Amnesic = Amnesic(n1=0, n2=60, c=3, r=100_000)  # noqa: RUF009 (frozen)
+    orthogonalise: bool = True
+
+    kind = "ccipca"
+    gates = True
+
+    def __post_init__(self) -> None:
+        if self.components > self.inputs:
+            raise ValueError(f"{self.inputs} inputs cannot give {self.components} dimensions")
+
+    @property
+    def outputs(self) -> int:
+        return self.components
+
+    @property
+    def root_bits(self) -> int:
+        """A vector is at most 2**root_bits times as long as its largest element."""
+        return max((ceil_log2(self.inputs) + 1) // 2, 1)
+
+    @property
+    def warm_up(self) -> int:
+        """The samples that later stages wait for."""
+        return 0
+
+    def headroom(self, f: Format) -> int:
+        """Fixed point: the guard bits given up so that a sample's length fits 31 bits."""
+        return max(self.root_bits - 2, 0) * f.fixed
+
+    def fields(self, f: Format) -> list[Field]:
+        k = self.components
+        return [
+            ("vectors", f.real, (k, self.inputs)),
+            *[(name, f.real, (k + 1,)) for name in ("variances", "carries", "gains")],
+            ("age", np.uint32, ()),
+            ("turn", np.uint32, ()),
+            ("strain", np.int32, ()),
+        ]
+
+    def respond(self, f: Format, state: State, x: Values) -> Values:
+        return project(f, state["vectors"], x, self.headroom(f))
+
+    def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
+        residual = f.shift(x, -self.headroom(f))
+        if not residual.any():
+            return Verdict.TRUST
+        w = self.amnesic.weight(f, min(grow_older(state) + 1, COUNT_LIMIT))
+        strain = self._watch(f, state, residual, w)
+        state["strain"] = max(int(state["strain"]) + strain, 0)
+        if state["strain"] > PATIENCE:
+            return Verdict.CHANGED
+        if strain == STRAIN_GLITCH:
+            return Verdict.HOLD
+
+        for i in range(self.components):
+            if not state["variances"][i]:
+                self._seed(f, state, i, residual)
+                break
+            residual = self._pull(f, state, i, residual, w)
+
+        i = int(state["turn"]) % self.components
+        state["turn"] = i + 1
+        if state["variances"][i]:
+            self.maintain(f, state, i)
+        return Verdict.TRUST if state["age"] > self.warm_up else Verdict.HOLD
+
+    def maintain(self, f: Format, state: State, i: int) -> None:
+        """Look after one vector, each in turn."""
+        _relevel(f, state, i)
+        if self.orthogonalise:
+            # Left to themselves the vectors overlap, and strong components leak into weak ones.
+            vector = f.wide(state["vectors"][i])
+            for earlier in f.wide(state["vectors"][:i]):
+                vector = vector + times(f, earlier, -project(f, earlier, vector))
+            _store(f, state, i, vector)
+
+    def reopen(self, f: Format, state: State) -> None:
+        state["age"] = state["strain"] = 0
+
+    def converged(self, f: Format, state: State) -> bool:
+        return bool(state["age"] > MATURE_AGE)
+
+    def unit(self, f: Format, input_unit: float) -> float:
+        return super().unit(f, input_unit / 2 ** self.headroom(f))
+
+    def matrix(self, f: Format, state: State) -> NDArray[np.float64]:
+        return self.as_matrix(f, state["vectors"])
+
+    def as_matrix(self, f: Format, vectors: Values) -> NDArray[np.float64]:
+        return vectors.astype(np.float64) / 2 ** (VECTOR_BITS * f.fixed + self.headroom(f))
+
+    def variances(self, f: Format, state: State) -> NDArray[np.float64]:
+        """The variance along each vector, then the total, in stored inputs squared."""
+        gains = state["gains"].astype(np.float64)
+        gains = 2**gains / f.signal_unit if f.fixed else np.where(gains > 0, gains, 1)
+        return state["variances"] / f.signal_unit * (2 ** self.headroom(f) / gains) ** 2
+
+    def _watch(self, f: Format, state: State, x: Values, w: Values) -> int:
+        """Learn the total variance. Returns the strain that this sample adds."""
+        total = self.components
+        if not state["variances"][total]:
+            _start(f, state, total, x)
+        levelled = level(f, x, state["gains"][total])
+        power, usual = f.dot(levelled, levelled), f.wide(state["variances"][total])
+        glitch = f.shift(power, -GLITCH_BITS) > usual
+        _average(f, state, total, f.shift(usual, 4) if glitch else power, w)
+        _relevel(f, state, total)
+        if glitch:
+            return STRAIN_GLITCH
+        return STRAIN_QUIET if power < f.shift(usual, -QUIET_BITS) else STRAIN_USUAL
+
+    def _seed(self, f: Format, state: State, i: int, residual: Values) -> None:
+        """Step 1."""
+        if residual.any():
+            _start(f, state, i, residual)
+            levelled = level(f, residual, state["gains"][i])
+            square = max(f.dot(levelled, levelled), f.signal(1 / 4))
+            direction = f.mul(levelled, inverse_root(f, square))
+            _store(f, state, i, f.shift(direction, (VECTOR_BITS - SIGNAL_BITS) * f.fixed))
+
+    def _pull(self, f: Format, state: State, i: int, residual: Values, w: Values) -> Values:
+        """Steps 2a and 2c: v <- (1 - w) v + w y residual. Returns the next vector's residual."""
+        vector, gain = f.wide(state["vectors"][i]), state["gains"][i]
+        y = project(f, vector, residual)
+        residual = residual + times(f, vector, -y)
+
+        # Along the old direction that gives the new variance, and across it a turn.
+        y = level(f, y, gain)
+        variance = _average(f, state, i, f.mul(y, y), w)
+        rate = f.mul(min(f.div(w, variance), f.rate(0.5)), f.shift(y, -LEVEL_BITS))
+        _store(f, state, i, vector + self._turn(f, residual, gain, rate))
+        return residual
+
+    def _turn(self, f: Format, residual: Values, gain: Values, rate: Values) -> Values:
+        """32 rate gain residual, halved until it is no longer than one. Clipping would bend it."""
+        peak = abs(residual).max()
+        while (levelled := level(f, peak, gain)) >= f.signal(2**LEVEL_BITS):
+            gain = _regain(f, gain, -1)
+        while f.scale(levelled, abs(rate)) > f.signal(2.0 ** -(LEVEL_BITS + self.root_bits)):
+            rate = f.shift(rate, -1)
+        if f.fixed:
+            return round_shift(f.shift(residual, int(gain)) * rate, TURN_BITS)
+        return residual * (f.shift(rate, LEVEL_BITS) * gain)
+
+
+def project(f: Format, vectors: Values, x: Values, shift: int = 0) -> Values:
+    """The products of one or several unit vectors with x, of x's kind, over 2**shift."""
+    sums = f.sum(f.wide(vectors) * x, axis=-1)
+    return round_shift(sums, VECTOR_BITS + shift) if f.fixed else sums
+
+
+def times(f: Format, vector: Values, a: Values) -> Values:
+    """A unit vector times a, of a's kind."""
+    return round_shift(vector * a, VECTOR_BITS) if f.fixed else vector * a
+
+
+def level(f: Format, x: Values, gain: Values) -> Values:
+    """x times its gain, as a clipped signal."""
+    if not f.fixed:
+        return clip(x * gain, f.real(2**LEVEL_BITS))
+    return clip(f.shift(x, int(gain)), 2 ** (LEVEL_BITS + SIGNAL_BITS))
+
+
+def inverse_root(f: Format, signal: Values) -> Values:
+    return f.div(f.signal(1), f.sqrt(signal))
+
+
+def _store(f: Format, state: State, i: int, vector: Values) -> None:
+    """Keep the vector at unit length. If nothing is left of it, the next sample seeds it."""
+    square = f.dot(vector, vector, 2 * (SIGNAL_BITS - VECTOR_BITS) * f.fixed)
+    if abs(square - f.signal(1)) < f.signal(1 / 256):
+        factor = f.signal(1.5) - f.shift(square, -1)  # one Newton step
+    elif square > f.signal(1 / 64):
+        factor = inverse_root(f, square)
+    else:
+        factor = state["variances"][i] = f.signal(0)
+    state["vectors"][i] = f.mul(vector, factor)
+
+
+def _start(f: Format, state: State, i: int, x: Values) -> None:
+    """Choose a gain that brings x's largest element to about one."""
+    peak = abs(x).max()
+    if f.fixed:
+        state["gains"][i] = SIGNAL_BITS - int(peak).bit_length()
+    else:
+        state["gains"][i] = 1 / max(peak, f.real(1 / FLOAT_GAINS[1]))
+    state["variances"][i], state["carries"][i] = f.signal(0.5), 0
+
+
+def _average(f: Format, state: State, i: int, square: Values, w: Values) -> Values:
+    variance, carry = f.wide(state["variances"][i]), f.wide(state["carries"][i])
+    variance, state["carries"][i] = f.accumulate(variance, carry, square - variance, w)
+    state["variances"][i] = variance = max(variance, f.signal(LEAST_VARIANCE))
+    return variance
+
+
+def _regain(f: Format, gain: Values, doublings: int) -> Values:
+    return gain + doublings if f.fixed else f.shift(gain, doublings)
+
+
+def _relevel(f: Format, state: State, i: int) -> None:
+    """Bring a variance back between 1/4 and 1, as far as its gain can go."""
+    variances, gains = state["variances"], state["gains"]
+    low, high = FIXED_GAINS if f.fixed else FLOAT_GAINS
+    while variances[i] >= f.signal(1) and gains[i] > low:
+        variances[i] = f.shift(variances[i], -2)
+        gains[i] = _regain(f, gains[i], -1)
+    while variances[i] < f.signal(0.25) and gains[i] < high:
+        variances[i] = f.shift(variances[i], 2)
+        gains[i] = _regain(f, gains[i], 1)
