@@ -23,6 +23,7 @@ from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.ports import DeviceError, EmulatedPort, Port, SerialPort
 from lobekit.model_file import load
 from lobekit.reference import checkpoint
+from lobekit.reference.pipeline import BadSampleError
 
 PROTOCOL = 1
 _OFFSET = struct.Struct("<I")
@@ -69,7 +70,9 @@ class Device:
                 f"model mismatch: {port.name} runs {_summary(report)}, but the folder has "
                 f"{_summary(pipeline)}; flash this folder's firmware"
             )
-        self._payload_bytes = report.payload_bytes
+        self._link.payload_bytes = report.payload_bytes
+        self._samples = report.samples
+        self._seen_offset = model.n_samples_seen_  # from the device's count to the estimator's
 
     def stream(self, X: ArrayLike, progress: Callable[[int], object] | None = None) -> NDArray[Any]:
         """Have the device learn from X, and return its live outputs, as `model.stream` would.
@@ -83,15 +86,18 @@ class Device:
     ) -> NDArray[Any]:
         """`stream`, with the outputs as the C function gives them."""
         pipeline, rows = self.model.pipeline_, self.model.quantize(X)
-        pipeline.check(rows)  # before the device learns from any of them
+        if not (good := (abs(rows.astype(float)) < 2.0**pipeline.input_limit_bits).all(1)).all():
+            raise BadSampleError(int(np.argmin(good)))  # before the device learns from any row
         outputs = np.empty((len(rows), pipeline.outputs), pipeline.output_type)
-        per_frame = self._payload_bytes // max(rows[:1].nbytes, outputs[:1].nbytes, 1)
+        per_frame = self._link.payload_bytes // max(rows[:1].nbytes, outputs[:1].nbytes, 1)
         for first in range(0, len(rows), per_frame):
             block = rows[first : first + per_frame]
             reply = self._link.request(Kind.SAMPLES, block.tobytes())
+            self._samples += len(block)
             outputs[first : first + per_frame] = self._rows(reply)
             if progress:
                 progress(len(block))
+        self._check_count()
         return outputs
 
     def listen(self) -> Iterator[tuple[int, NDArray[Any]]]:
@@ -111,16 +117,17 @@ class Device:
         while len(data) < checkpoint.size(self.model.pipeline_):
             data += self._link.request(Kind.FETCH, _OFFSET.pack(len(data)))
         learned = copy.deepcopy(self.model).load_bytes(data)
-        learned.n_samples_seen_ += self._report().samples
+        learned.n_samples_seen_ = self._seen_offset + self._report().samples
         return learned
 
     def push(self, model: Estimator | bytes) -> None:
         """Give the device a model's state, or a checkpoint. If it refuses, nothing changes."""
         data = model if isinstance(model, bytes) else model.to_bytes()
         checkpoint.decode(self.model.pipeline_, data)  # says better than the device what is wrong
-        part = self._payload_bytes - _OFFSET.size
+        part = self._link.payload_bytes - _OFFSET.size
         for offset in [*range(0, len(data), part), len(data)]:
             self._link.request(Kind.RESTORE, _OFFSET.pack(offset) + data[offset : offset + part])
+        self._seen_offset = getattr(model, "n_samples_seen_", 0) - self._report().samples
 
     def freeze(self) -> None:
         self._link.request(Kind.FREEZE)
@@ -131,6 +138,7 @@ class Device:
     def reset(self, blank: bool = False) -> None:
         """Go back to the state that was generated, or to a blank one."""
         self._link.request(Kind.RESET, bytes([blank]))
+        self._seen_offset = (0 if blank else self.model.n_samples_seen_) - self._report().samples
 
     def status(self) -> Status:
         report = self._report()
@@ -143,6 +151,15 @@ class Device:
             damaged_to_host=self._link.damaged_frames,
             retries=self._link.retries,
         )
+
+    def _check_count(self) -> None:
+        """A device that restarts goes on answering, but from its generated state."""
+        sent, self._samples = self._samples % 2**32, self._report().samples
+        if self._samples != sent:
+            raise DeviceError(
+                f"{self._link.port.name} has counted {self._samples} samples, not {sent}: it "
+                "restarted and lost what it had learned, or another program is using it"
+            )
 
     def _report(self) -> _Report:
         reply = self._link.request(Kind.STATUS)

@@ -40,7 +40,7 @@ class Verification:
         where = f"on {self.board} ({self.compiler}{emulated})"
         if not self.ok:
             return f"Mismatch {where}: {self.difference}"
-        return f"Bit-exact {where}: outputs and checkpoints equal the reference's over {self.samples} samples"
+        return f"Bit-exact {where}: outputs and checkpoints match over {self.samples} samples"
 
 
 def verify(
@@ -62,7 +62,9 @@ def verify(
         raise ValueError(f"verify takes 1 to {MAX_SAMPLES} samples, got {count}")
     rows = model.quantize(trial_signal(model, count) if isinstance(samples, Integral) else samples)
     script = Script(model.pipeline_, model.state_, rows)
-    run = replay(code, script.encode(), board or default_board(code.manifest.target), compiler, flags)
+    run = replay(
+        code, script.encode(), board or default_board(code.manifest.target), compiler, flags
+    )
     sample, difference = script.compare(run.results) or (None, None)
     return Verification(
         difference is None, count, run.board, run.compiler, run.emulator, sample, difference

@@ -9,8 +9,6 @@ from typing import NamedTuple
 from . import framing
 from .ports import POLL_SECONDS, DeviceError, Port
 
-
-
 _HEADER = struct.Struct("<BBH")
 _REPLY = 0x80
 _SEQUENCES = 2**16
@@ -53,6 +51,7 @@ class Link:
 
     def __init__(self, port: Port, timeout: float) -> None:
         self.port, self.timeout = port, timeout
+        self.payload_bytes = 256  # the most in one message, which the device may raise
         self.damaged_frames = self.retries = 0
         self._readings: deque[Message] = deque(maxlen=_KEPT_READINGS)
         self._sequence = self._bytes_heard = 0
@@ -62,7 +61,7 @@ class Link:
         self._sequence = (self._sequence + 1) % _SEQUENCES
         self._bytes_heard = 0
         frame = Message(kind, 0, self._sequence, payload).encode()
-        on_the_line = 2 * len(frame) / self.port.bytes_per_second
+        on_the_line = (len(frame) + 2 * self.payload_bytes) / self.port.bytes_per_second
         deadline = monotonic() + on_the_line + self.timeout
         patience = on_the_line + _RETRY_SECONDS
         while True:

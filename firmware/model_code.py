@@ -21,7 +21,9 @@ class ModelCode:
         self.sources = [self.src / f"{name}.c"]
         # Programs name their own headers in <>, so a model may share a name with one of them.
         self.flags = ["-iquote", str(self.src)]
-        self.stack_bytes = 768 + _STACK_VECTORS * 4 * max(self.manifest.inputs, self.manifest.outputs)
+        self.stack_bytes = 768 + _STACK_VECTORS * 4 * max(
+            self.manifest.inputs, self.manifest.outputs
+        )
 
     def bind(self, program: str, scratch: Path) -> Path:
         """A copy in `scratch` of a source in c/, with the model's prefix in place of lk and LK."""

@@ -51,7 +51,14 @@ def replay(
             choose = toolchain.host if board == HOST else toolchain.aarch64_linux
             compiler, command = choose(compiler)
             program = folder / "replay.exe"
-            arguments: list[str | Path] = ["-O2", f"-I{C_DIR}", *sources, C_DIR / "host_stdio.c", "-o", program]
+            arguments: list[str | Path] = [
+                "-O2",
+                f"-I{C_DIR}",
+                *sources,
+                C_DIR / "host_stdio.c",
+                "-o",
+                program,
+            ]
             run([*command, *arguments, *flags], f"building for {name} with {compiler}")
             run([emulator, program] if emulator else [program], "the model's C", folder, timeout)
         else:

@@ -41,7 +41,9 @@ class Script:
         self._add(Call.INIT, Call.SAVE, situation="at the start")
         self._feed(Call.STEP, rows, "from the generated state")
 
-        self._add(Call.RESET, Call.LOAD, Call.RESUME, Call.RESTART_FILTERS, situation="on reloading")
+        self._add(
+            Call.RESET, Call.LOAD, Call.RESUME, Call.RESTART_FILTERS, situation="on reloading"
+        )
         self._state["frozen"] = 0
         pipeline.restart_filters(self._state)
         self._feed(Call.APPLY, rows[:_FEW_ROWS], "after reloading")
@@ -90,7 +92,9 @@ class Script:
         byte = next(i for i in range(len(found)) if found[i] != entry.expected[i])
         if entry.call == Call.SAVE:
             field = _field_at(self._pipeline.state_type, byte - checkpoint.HEADER.size)
-            return f"the checkpoint {entry.situation} differs at byte {byte}{field and f' ({field})'}"
+            return (
+                f"the checkpoint {entry.situation} differs at byte {byte}{field and f' ({field})'}"
+            )
         kind = self._pipeline.output_type
         output = byte // kind.itemsize
         c, numpy = (np.frombuffer(row, kind)[output] for row in (found, entry.expected))

@@ -14,6 +14,7 @@ void uart_start(uint32_t baud)
 {
     BAUDDIV = (UART_CLOCK_HZ + baud / 2) / baud;
     CTRL = TX | RX | RX_INTERRUPT;
+    (void)DATA; /* drops a stale byte, and makes QEMU look for new ones */
 }
 
 int uart_receive(void)

@@ -17,6 +17,9 @@
 #define TXD REGISTER(0x4000251C)
 #define BAUDRATE REGISTER(0x40002524)
 
+#define TIMER0_START REGISTER(0x40008000)
+#define TIMER0_STOP REGISTER(0x40008004)
+
 #define OUTSET REGISTER(0x50000508)
 #define PIN_CNF(pin) REGISTER(0x50000700 + 4 * (pin))
 
@@ -39,6 +42,9 @@ void uart_start(uint32_t baud)
     INTENSET = RXDRDY_INTERRUPT;
     STARTRX = 1;
     STARTTX = 1;
+    /* Nothing, on a chip. It wakes QEMU, which otherwise misses that the receiver has started. */
+    TIMER0_START = 1;
+    TIMER0_STOP = 1;
 }
 
 int uart_receive(void)

@@ -17,6 +17,7 @@ enum { DONE, UNKNOWN_REQUEST, BAD_LENGTH, BAD_CHECKPOINT, SENSOR_IN_USE, BAD_SAM
 #define INPUT_BYTES (LK_INPUTS * sizeof(lk_input))
 #define OUTPUT_BYTES (LK_OUTPUTS * sizeof(lk_output))
 #define PAYLOAD_BYTES LARGER(256, LARGER(INPUT_BYTES, OUTPUT_BYTES))
+#define REQUEST_BYTES (HEADER_BYTES + PAYLOAD_BYTES + FRAME_CRC_BYTES)
 
 /* As it is on the line, which is little-endian like every board. */
 typedef struct {
@@ -180,7 +181,7 @@ int main(void)
 {
     lk_init(&model);
     reader.buffer = (uint8_t *)&request;
-    reader.capacity = HEADER_BYTES + PAYLOAD_BYTES + FRAME_CRC_BYTES;
+    reader.capacity = REQUEST_BYTES;
     line_open();
     for (;;) {
         int byte = line_get();
