@@ -21,7 +21,7 @@ LK_INLINE int32_t lk_saturate(int32_t a, int bits)
 LK_INLINE int32_t lk_fit(int64_t a)
 {
     const int32_t low = (int32_t)a, high = (int32_t)(a >> 32);
-    return high == low >> 31 ? low : (high >> 31) ^ INT32_MAX;
+    return high == -(low < 0) ? low : -(high < 0) ^ INT32_MAX;
 }
 
 /* sum + a * b, exactly. */

@@ -65,9 +65,9 @@ class Filter(Stage):
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
         damping, leak, feed, through = self.coefficients
-        step = x - (f.wide(state["previous"]) if state["primed"] else x)
-        if self.response == "notch":
-            step = f.scale(step, f.rate(damping))  # undoes the gain at resonance beforehand
+        # A notch's input is scaled down beforehand, by what it gains at resonance.
+        drive = f.scale(x, f.rate(damping)) if self.response == "notch" else x
+        step = drive - (f.wide(state["previous"]) if state["primed"] else drive)
         lag, band = state["lag"] + step, f.wide(state["band"])
 
         band_step = lag * f.rate(feed) - band * f.rate(leak)
@@ -77,7 +77,7 @@ class Filter(Stage):
             low_step, state["lag_carry"] = split(low_step + state["lag_carry"])
         band, lag = band + band_step, lag - low_step
         state["band"], state["lag"] = band + band_step, lag - low_step
-        state["previous"], state["primed"] = x, 1
+        state["previous"], state["primed"] = drive, 1
 
         if self.response == "highpass":
             y = lag - band - f.scale(band, f.rate(damping - 1))

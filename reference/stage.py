@@ -1,6 +1,7 @@
 """What every stage provides, and how its description is stored."""
 
 import pkgutil
+import re
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from importlib import import_module
@@ -56,6 +57,8 @@ def _describe(value: Any) -> Any:
 
 
 def _restore(value: Any) -> Any:
+    if isinstance(value, str) and not re.fullmatch(r"[\w-]+", value):
+        raise ValueError(f"{value!r} is no setting")  # settings end up in compiled C
     if isinstance(value, list):
         return tuple(_restore(item) for item in value)
     if isinstance(value, dict):

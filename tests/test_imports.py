@@ -13,8 +13,8 @@ def imports(folder):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from ((path.name, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                assert node.level == 0, f"{path} has a relative import"
+            elif isinstance(node, ast.ImportFrom) and node.level != 1:  # 1 is its own folder
+                assert node.level == 0, f"{path} reaches out of its folder"
                 yield from ((path.name, f"{node.module}.{alias.name}") for alias in node.names)
 
 

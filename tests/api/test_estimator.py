@@ -10,7 +10,9 @@ from lobekit.metrics import laplace_mixture
 X = laplace_mixture(4, 3000, seed=0)[0] * 1e-5 + 3e-4
 
 
-@pytest.fixture(params=[(name, dtype) for name in LEARNERS for dtype in DEVICE_FORMATS], ids="-".join)
+@pytest.fixture(
+    params=[(name, dtype) for name in LEARNERS for dtype in DEVICE_FORMATS], ids="-".join
+)
 def model(request):
     name, dtype = request.param
     return getattr(lobekit, name)(dtype=dtype, full_scale=1e-3)
@@ -32,7 +34,9 @@ def test_live_outputs_come_before_the_update(model):
 
 def test_transform_changes_nothing_and_starts_the_filters_afresh(model):
     before = model.set_params(**FILTERS).fit(X).to_bytes()
-    assert abs(model.transform(X + 5e-4) - model.transform(X)).max() < 0.02 * model.transform(X).std()
+    assert (
+        abs(model.transform(X + 5e-4) - model.transform(X)).max() < 0.02 * model.transform(X).std()
+    )
     assert model.to_bytes() == before
 
 

@@ -45,7 +45,9 @@ def compile_with(folder, real, header, code, *flags):
 
 @pytest.mark.parametrize("flags", [[], ["-U__GNUC__", "-ffreestanding"]], ids=["gnu", "plain"])
 def test_fixed_primitives_equal_the_reference(tmp_path, flags):
-    code = "".join(f"int32_t f{n}(int32_t a, int32_t b) {{ return {c}; }}" for n, c in enumerate(FIXED))
+    code = "".join(
+        f"int32_t f{n}(int32_t a, int32_t b) {{ return {c}; }}" for n, c in enumerate(FIXED)
+    )
     library = compile_with(tmp_path, "int32_t", "fixed", code, *flags)
     for n, (expression, (define, takes)) in enumerate(FIXED.items()):
         for a, b in product(EDGES, EDGES):

@@ -11,7 +11,7 @@ from lobekit import LCA, generate, load
 from lobekit.codegen.manifest import Manifest
 from lobekit.codegen.targets import TARGETS
 
-AWKWARD = ['*/ x; /*', 'a"b\\', "two\nlines", "{{ 7 * 7 }}", "=1+1 lk_a ??/"]
+AWKWARD = ["*/ x; /*", 'a"b\\', "two\nlines", "{{ 7 * 7 }}", "=1+1 lk_a ??/"]
 
 
 def trained(name="lca", dtype="f32"):
@@ -78,7 +78,9 @@ def test_channel_names_stay_text(tmp_path):
     subprocess.run(["cc", "-std=c99", *STRICT, "-fsyntax-only", tmp_path / "src/eeg.c"], check=True)
 
 
-@pytest.mark.parametrize("name", ["", "2a", "a-b", "a b", "../a", "é", "a\n", "int", "_a", "stdint"])
+@pytest.mark.parametrize(
+    "name", ["", "2a", "a-b", "a b", "../a", "é", "a\n", "int", "_a", "stdint"]
+)
 def test_bad_names_are_refused(name, tmp_path):
     with pytest.raises(ValueError, match="name"):
         generate(trained(), tmp_path, name=name)

@@ -27,7 +27,8 @@ def ideal(response, frequency, rate, counts):
 
 @pytest.mark.parametrize("dtype", FORMATS)
 @pytest.mark.parametrize(
-    ("response", "frequency"), [("highpass", 0.5), ("lowpass", 0.5), ("lowpass", 100), ("notch", 50)]
+    ("response", "frequency"),
+    [("highpass", 0.5), ("lowpass", 0.5), ("lowpass", 100), ("notch", 50)],
 )
 @pytest.mark.parametrize("level", [3, 10**4])
 def test_filters_match_scipy_to_a_count_above_a_large_dc(dtype, response, frequency, level):
