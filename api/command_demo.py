@@ -16,6 +16,7 @@ from lobekit.verification import verify
 from lobekit.writing import open_output
 
 RATE, SECONDS = 250, 80
+MIXING = np.array([[9, 20, 12, -6], [14, -12, 16, 9], [-10, 9, 7, 18], [16, 8, -14, 11]])
 
 
 def sources() -> Array:
@@ -36,9 +37,6 @@ def sources() -> Array:
     )
     signals = signals / signals.std(axis=0) + 0.05 * random.normal(size=signals.shape)
     return signals / signals.std(axis=0)
-
-
-MIXING = np.array([[9, 20, 12, -6], [14, -12, 16, 9], [-10, 9, 7, 18], [16, 8, -14, 11]])
 
 
 def run(out: Path, model: Estimator) -> None:
@@ -62,10 +60,21 @@ def run(out: Path, model: Estimator) -> None:
     plt.close(figure)
     print(f"Saved {saved} and {out / 'demo.png'}")
 
-    generate(model, folder, name="demo")
-    print(f"Generated C in {folder / 'src'}")
-    report = verify(folder, samples=mixture[:2000])
-    if not report.ok:
-        raise RuntimeError(str(report))
-    print(report)
-    terminal.suggest(("fit", recording, "-o", saved), ("generate", saved, "--target", "cortex-m4"))
+    generate(model, folder, name="demo", target="cortex-m4")
+    print(f"Generated C for Cortex-M4 in {folder / 'src'}")
+    _verify(folder, mixture[:2000])
+    terminal.suggest(("plot", saved, recording, "--view", "convergence"), ("profile", folder))
+
+
+def _verify(folder: Path, samples: Array) -> None:
+    """On the emulated core or, without the tools for that, on this computer."""
+    for board in ("mps2-an386", "host"):
+        try:
+            with terminal.progress_bar("Verifying"):
+                report = verify(folder, board, samples)
+        except MissingToolError as error:
+            print(f"Not verified on {board}, as {error}")
+            continue
+        if not report.ok:
+            raise RuntimeError(str(report))
+        return print(report)

@@ -20,6 +20,7 @@ from lobekit.estimator import Estimator
 from lobekit.summary import channel_names, channel_units, spectrum
 
 MOST_TRACES = 32
+TINY = 1e-300  # divides in place of zero, for a flat channel or a blank model
 INPUT, COMPONENT, FAINT = "#37474f", "#1565c0", "#ef9a9a"
 
 
@@ -31,7 +32,7 @@ def signals(
     *,
     origin: float = 0.0,
 ) -> Figure:
-    """The filtered inputs beside the components, by default over the last ten seconds.
+    """The filtered, centred inputs beside the components, by default over the last ten seconds.
 
     `origin` is the time of the first row of `X`.
     """
@@ -42,7 +43,7 @@ def signals(
     count = components.shape[1]
     names = [f"component {i}" for i in range(count)]
     _stack(right, time, [(np.asarray(components)[rows], COMPONENT)], names, ["a.u."] * count)
-    left.set(title=_title("Inputs", inputs.shape[1]), xlabel=_time_label(model))
+    left.set(title=_title("Inputs, conditioned", inputs.shape[1]), xlabel=_time_label(model))
     right.set(title=_title("Components", count), xlabel=_time_label(model))
     return figure
 
@@ -77,7 +78,7 @@ def spectra(model: Estimator, X: ArrayLike) -> Figure:
     per = "Hz" if model.sample_rate else "(cycle/sample)"
     components = np.asarray(model.transform(X))
     sides = [
-        ("Inputs", np.asarray(X, dtype=float), channel_names(model), unit),
+        ("Inputs, as recorded", np.asarray(X, dtype=float), channel_names(model), unit),
         ("Components", components, [str(i) for i in range(components.shape[1])], "a.u."),
     ]
     for axes, (title, data, names, unit) in zip(panels, sides, strict=True):
@@ -95,7 +96,7 @@ def spectra(model: Estimator, X: ArrayLike) -> Figure:
 
 def mixing(model: Estimator) -> Figure:
     """How strongly each component appears in each channel."""
-    weights = model.mixing_ / np.abs(model.mixing_).max(axis=0).clip(np.finfo(float).tiny)
+    weights = model.mixing_ / np.abs(model.mixing_).max(axis=0).clip(TINY)
     channels, count = weights.shape
     figure, axes = _figure(min(4 + 0.4 * count, 12), min(2 + 0.3 * channels, 10))
     image = axes.imshow(weights, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
@@ -116,10 +117,9 @@ def convergence(model: Estimator, X: ArrayLike) -> Figure:
     chunks = np.array_split(data, min(200, len(data)))
     history = np.array([learner.partial_fit(chunk).components_.copy() for chunk in chunks])
     # In the final components' own coordinates the angle does not depend on the channels' scales.
-    gains = np.abs(history @ learner.mixing_)
-    ends = gains[-1] / np.linalg.norm(gains[-1], axis=1, keepdims=True).clip(1e-300)
-    cosines = (gains * ends).sum(axis=2) / np.linalg.norm(gains, axis=2).clip(1e-300)
-    angles = np.arccos(cosines.clip(0, 1))[:-1]
+    gains = history @ learner.mixing_
+    gains /= np.linalg.norm(gains, axis=2, keepdims=True).clip(TINY)
+    angles = np.arccos(abs((gains[:-1] * gains[-1]).sum(axis=2)).clip(max=1))
     time = np.cumsum([len(chunk) for chunk in chunks[:-1]]) / (model.sample_rate or 1)
     figure, axes = _figure(8, 4.5)
     each = axes.semilogy(time, angles, color=COMPONENT, alpha=0.35, linewidth=0.8)
@@ -140,9 +140,9 @@ def lobes(model: Estimator, X: ArrayLike, channels: tuple[int, int] = (0, 1)) ->
     colours = plt.get_cmap("tab10")
     figure, axes = _figure(6.5, 6)
     axes.scatter(*points.T, s=3, color=colours(winners % 10), alpha=0.35, linewidths=0)
-    reach = np.percentile(np.abs(points), 99.9, axis=0).clip(1e-300)
+    reach = np.percentile(np.abs(points), 99.9, axis=0).clip(TINY)
     directions = model.mixing_[list(channels)].T
-    tips = directions / np.linalg.norm(directions / reach, axis=1).max()
+    tips = directions / np.linalg.norm(directions / reach, axis=1, keepdims=True).clip(TINY)
     for index, tip in enumerate(tips):
         colour = colours(index % 10)
         axes.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "-|>", "color": colour, "lw": 2})
