@@ -10,6 +10,7 @@ from lobekit.command_fit import print_components, print_verdict
 from lobekit.command_plot import save
 from lobekit.estimator import Array, Estimator
 from lobekit.export import generate
+from lobekit.firmware.tools import MissingToolError
 from lobekit.metrics import angle_error
 from lobekit.summary import summarize
 from lobekit.verification import verify
