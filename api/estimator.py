@@ -1,5 +1,6 @@
 """What all estimators share: scikit-learn's conventions around a pipeline and its state."""
 
+from copy import copy
 from math import isfinite
 from numbers import Integral
 from os import PathLike
@@ -7,10 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    OneToOneFeatureMixin,
+    TransformerMixin,
+)
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from lobekit import backends
+from lobekit import backends, cleaning
 from lobekit.quantizer import Quantizer, choose_full_scale, peak
 from lobekit.reference import checkpoint
 from lobekit.reference.conditioning import conditioning
@@ -32,6 +38,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     lowpass: float | None
     notch: float | None
     full_scale: float | None
+
+    pipeline_: Pipeline
+    full_scale_: float | None
+    _quantizer: Quantizer
+    _runner: tuple[str, backends.Runner] | None
 
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
         """The chain for so many inputs. `samples` is the first data, if there is any yet."""
@@ -70,8 +81,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def start(self, n_inputs: int) -> Self:
         """Become a blank model of so many inputs, which can be saved or generated."""
-        pipeline = Pipeline(self.dtype, tuple(self._stages(n_inputs, None)))
-        self._adopt(pipeline, pipeline.blank(), self._given_full_scale())
+        self._adopt(*self._blank(n_inputs, None), self._given_full_scale())
         return self
 
     def freeze(self) -> Self:
@@ -87,6 +97,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """Forget all that was learned, but keep the sizes, channels and scale."""
         check_is_fitted(self)
         self.state_, self.n_samples_seen_ = self.pipeline_.blank(), 0
+        self._note_exclusions()
         return self
 
     def restart_filters(self) -> Self:
@@ -127,7 +138,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def components_(self) -> NDArray[np.float64]:
         """(c, d): from centred input, in its own units, to components."""
         state = self._fitted_state()
-        return self.pipeline_.linear(state)[0] * self._quantizer.unit / self._quantizer.output_unit
+        learner, unit = self.pipeline_.learner, self._quantizer.unit
+        return learner.linear(state)[0] * unit / learner.output_unit(unit)
 
     @property
     def mixing_(self) -> Array:
@@ -160,6 +172,48 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _n_features_out(self) -> int:
         return self.pipeline_.outputs
 
+    # Cleaning
+
+    @property
+    def exclude(self) -> cleaning.Exclude:
+        """With a list, even an empty one, the outputs are the channels less these components.
+
+        Setting it on a fitted model takes effect at once, and keeps all that was learned.
+        """
+        return self.__dict__.get("exclude")
+
+    @exclude.setter
+    def exclude(self, components: cleaning.Exclude) -> None:
+        if self.__sklearn_is_fitted__():
+            is_new = components is not None and not self.pipeline_.cleans
+            mixing = self.mixing_ * self._quantizer.unit if is_new else None
+            pipeline, state = cleaning.excluding(self.pipeline_, self.state_, components, mixing)
+            self.pipeline_, self.state_, self._runner = pipeline, state, None
+            self._quantizer = Quantizer(pipeline, self.full_scale_)
+        self.__dict__["exclude"] = components
+
+    def excluding(self, components: cleaning.Exclude) -> Self:
+        """A copy with another `exclude`."""
+        other = copy(self)
+        other.exclude = components
+        return other
+
+    def clean(self, X: ArrayLike, exclude: cleaning.Exclude = None) -> Array:
+        """`condition(X)` less these components, or else less those of the model's own list."""
+        exclude = self.exclude if exclude is None else exclude
+        return self.excluding([] if exclude is None else exclude).transform(X)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        naming = ClassNamePrefixFeaturesOutMixin if self.exclude is None else OneToOneFeatureMixin
+        return naming.get_feature_names_out(self, input_features)
+
+    def _note_exclusions(self) -> None:
+        """A reset empties the list, and a device may have changed it."""
+        if self.exclude is not None:
+            excluded = np.flatnonzero(self.state_["cleaner"]["excluded"]).tolist()
+            if set(excluded) != set(self.exclude):
+                self.__dict__["exclude"] = excluded
+
     # Storing
 
     def to_bytes(self) -> bytes:
@@ -171,6 +225,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """Take up a checkpoint of this model, such as one that a device wrote."""
         check_is_fitted(self)
         self.state_ = checkpoint.decode(self.pipeline_, bytes(data))
+        self._note_exclusions()
         return self
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -204,15 +259,19 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             check_is_fitted(self)
         return self.state_
 
+    def _blank(self, inputs: int, samples: Array | None) -> tuple[Pipeline, State]:
+        pipeline = Pipeline(self.dtype, tuple(self._stages(inputs, samples)))
+        return cleaning.excluding(pipeline, pipeline.blank(), self.exclude)
+
     def _adopt(self, pipeline: Pipeline, state: State, full_scale: float | None) -> None:
         self.pipeline_, self.state_, self.full_scale_ = pipeline, state, full_scale
-        self.n_features_in_, self.n_components_ = pipeline.inputs, pipeline.outputs
+        self.n_features_in_, self.n_components_ = pipeline.inputs, pipeline.learner.outputs
         self.n_samples_seen_ = 0
         names = self.__dict__.get("feature_names_in_")
         self.channels_: list[str] | None = None if names is None else list(names)
         self.units_: list[str] | None = None
         self._quantizer = Quantizer(pipeline, full_scale)
-        self._runner: tuple[str, backends.Runner] | None = None
+        self._runner = None
 
     def _begin(self, X: ArrayLike, whole: bool, keep: bool) -> Array:
         """Start from blank. If anything fails, the model stays as it was."""
@@ -221,8 +280,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             if _is_plain(X):
                 self.__dict__.pop("feature_names_in_", None)
             samples: Any = X if _is_plain(X) else validate_data(self, X, ensure_all_finite=False)
-            pipeline = Pipeline(self.dtype, tuple(self._stages(samples.shape[1], samples)))
-            self._adopt(pipeline, pipeline.blank(), self._full_scale_for(samples, whole))
+            blank = self._blank(samples.shape[1], samples)
+            self._adopt(*blank, self._full_scale_for(samples, whole))
             return self._continue(samples, keep, checked=True)
         except BaseException:
             self.__dict__ = before

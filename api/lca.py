@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lobekit.cleaning import Exclude
 from lobekit.estimator import Array, Estimator
 from lobekit.quantizer import peak
 from lobekit.reference.amnesic import Amnesic
@@ -23,6 +24,7 @@ class LCA(Estimator):
     whiten : False if the input is centred and white already.
     mu : a fixed amnesic constant, in place of the schedule.
     n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
+    exclude : component numbers; the outputs are then the channels without them.
     dtype : "f64", "f32" or "fixed".
     backend : "auto", "c" or "numpy". All give the same bits.
     sample_rate, highpass, lowpass, notch : in hertz.
@@ -39,6 +41,7 @@ class LCA(Estimator):
         n2: int = 200,
         c: float = 2.0,
         r: float | None = 10_000,
+        exclude: Exclude = None,
         dtype: str = "f32",
         backend: str = "auto",
         sample_rate: float | None = None,
@@ -54,6 +57,7 @@ class LCA(Estimator):
         self.n2 = n2
         self.c = c
         self.r = r
+        self.exclude = exclude
         self.dtype = dtype
         self.backend = backend
         self.sample_rate = sample_rate

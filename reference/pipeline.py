@@ -57,6 +57,20 @@ class Pipeline(Settings):
     def outputs(self) -> int:
         return self.stages[-1].outputs
 
+    @property
+    def cleans(self) -> bool:
+        """Whether the outputs are channels again, in place of components."""
+        return self.stages[-1].rejoins
+
+    @cached_property
+    def learner(self) -> "Pipeline":
+        """The stages up to the components."""
+        return Pipeline(self.dtype, self.stages[:-1]) if self.cleans else self
+
+    @cached_property
+    def _head(self) -> "Pipeline":
+        return Pipeline(self.dtype, tuple(takewhile(lambda stage: stage.conditions, self.stages)))
+
     @cached_property
     def input_type(self) -> np.dtype[Any]:
         return np.dtype(self.stages[0].input_type(self.format))
@@ -68,7 +82,8 @@ class Pipeline(Settings):
     @property
     def input_limit_bits(self) -> int:
         """Float inputs lie below 2**this, so that nothing computed from them overflows."""
-        return 60 if any(stage.normalises for stage in self.stages) else 24
+        only_conditions = all(stage.conditions for stage in self.stages)
+        return 60 if only_conditions or any(stage.normalises for stage in self.stages) else 24
 
     @cached_property
     def state_type(self) -> np.dtype[Any]:
@@ -94,16 +109,20 @@ class Pipeline(Settings):
             raise BadSampleError(int(np.argmin(good)))
         outputs = np.empty((len(samples), self.outputs), self.output_type)
         for row, sample in enumerate(f.wide(samples)):
-            signals = [sample]
+            y = channels = sample
+            signals = []
             for stage, part in parts:
-                signals.append(stage.respond(f, part, signals[-1]))
-            outputs[row] = signals[-1]
+                x = (channels, y) if stage.rejoins else y
+                y = stage.respond(f, part, x)
+                channels = y if stage.conditions else channels
+                signals.append((x, y))
+            outputs[row] = y
             if learn and not state["frozen"]:
                 self._learn(parts, signals)
         return outputs
 
     def _learn(self, parts: list[tuple[Stage, State]], signals: list[Values]) -> None:
-        for (stage, part), x, y in zip(parts, signals, signals[1:], strict=False):
+        for (stage, part), (x, y) in zip(parts, signals, strict=True):
             verdict = stage.learn(self.format, part, x, y)
             if verdict == Verdict.CHANGED:
                 for other, its_part in parts:
@@ -113,11 +132,14 @@ class Pipeline(Settings):
 
     def conditioning(self, state: State) -> tuple["Pipeline", State]:
         """The leading stages that filter and centre, with a copy of their state."""
-        head = Pipeline(self.dtype, tuple(takewhile(lambda stage: stage.conditions, self.stages)))
-        part = head.blank()
-        for name in part.dtype.names:
-            part[name] = state[name]
-        return head, part
+        return self._head, self._head.take(state)
+
+    def take(self, other: State) -> State:
+        """A state of this pipeline, with a copy of each part that the other state has too."""
+        state = self.blank()
+        for name in set(state.dtype.names) & set(other.dtype.names):
+            state[name] = other[name]
+        return state
 
     def restart_filters(self, state: State) -> None:
         for stage, part in self.parts(state):
@@ -131,14 +153,14 @@ class Pipeline(Settings):
 
     def output_unit(self, input_unit: float) -> float:
         """The stored output that stands for one, given the stored input that does."""
-        for stage in self.stages:
+        for stage in (self._head if self.cleans else self).stages:
             input_unit = stage.unit(self.format, input_unit)
         return input_unit
 
     def linear(self, state: State) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """(matrix, mean) such that stored outputs are matrix @ (filtered inputs - mean)."""
+        """(matrix, mean) such that stored components are matrix @ (filtered inputs - mean)."""
         matrix, mean = np.eye(self.inputs), np.zeros(self.inputs)
-        for stage, part in self.parts(state):
+        for stage, part in self.learner.parts(state):
             if (offset := stage.offset(self.format, part)).any():
                 mean += np.linalg.lstsq(matrix, offset)[0]
             matrix = stage.matrix(self.format, part) @ matrix

@@ -79,6 +79,7 @@ class Stage(Settings):
 
     kind: ClassVar[str]
     conditions: ClassVar[bool] = False  # its outputs are still the input channels
+    rejoins: ClassVar[bool] = False  # its x is a pair: the conditioned channels, and its input
     gates: ClassVar[bool] = False  # `learn` returns a verdict
     normalises: ClassVar[bool] = False  # the output's level does not depend on the input's
 

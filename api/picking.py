@@ -1,0 +1,66 @@
+"""Find components by what they look like, since their order differs from recording to recording."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage, signal
+
+from lobekit.estimator import Array, Estimator
+
+BEAT_SECONDS = 0.04  # about a QRS complex
+WINDOW_SECONDS = 6  # long enough for three slow beats, short enough for the rate to hold
+SLOWEST_BPM, FASTEST_BPM = 30, 300
+REGULAR = 0.25  # noise stays below this
+
+
+def like_channel(model: Estimator, X: ArrayLike, channel: str | int) -> list[int]:
+    """The component that correlates best with an input channel, as a list for `exclude`."""
+    names = model.channels_ or []
+    place = names.index(channel) if channel in names else channel
+    if not (isinstance(place, Integral) and 0 <= int(place) < model.n_features_in_):
+        known = ", ".join(map(repr, names)) or f"0 to {model.n_features_in_ - 1}"
+        raise ValueError(f"no channel {channel!r}; the model's are {known}")
+    wanted = _standardised(model.condition(X)[:, int(place)])
+    if not wanted.any():
+        raise ValueError(f"channel {channel!r} is flat, so nothing is like it")
+    return [int(np.argmax(abs(wanted @ _standardised(model.excluding(None).transform(X)))))]
+
+
+def beating_at(model: Estimator, X: ArrayLike, low: float, high: float) -> list[int]:
+    """The components that beat `low` to `high` times a minute, the most regular first."""
+    if model.sample_rate is None:
+        raise ValueError("a beat rate needs the model's sample_rate")
+    if not SLOWEST_BPM <= low < high <= FASTEST_BPM:
+        raise ValueError(f"give a range within {SLOWEST_BPM} to {FASTEST_BPM} beats a minute")
+    components = model.excluding(None).transform(X)
+    found = [beat_rate(component, model.sample_rate) for component in components.T]
+    ranked = sorted(range(len(found)), key=lambda j: -found[j][1])
+    return [j for j in ranked if low <= found[j][0] <= high and found[j][1] > REGULAR]
+
+
+def beat_rate(component: ArrayLike, sample_rate: float) -> tuple[float, float]:
+    """Beats a minute, and their regularity from 0 to 1, by the envelope's autocorrelation."""
+    power = np.square(component, dtype=np.float64)
+    window = round(WINDOW_SECONDS * sample_rate)
+    if len(power) < window:
+        raise ValueError(f"a beat rate needs {WINDOW_SECONDS} seconds of signal")
+    envelope = np.sqrt(ndimage.gaussian_filter1d(power, BEAT_SECONDS * sample_rate / 2))
+    shortest, longest = (round(60 * sample_rate / bpm) for bpm in (FASTEST_BPM, SLOWEST_BPM))
+    found = []
+    for part in np.lib.stride_tricks.sliding_window_view(envelope, window)[:: window // 2]:
+        part = _standardised(part)
+        likeness = signal.correlate(part, part)[window - 1 : window + longest + 1] / window
+        lags = signal.find_peaks(likeness, height=0, prominence=0.1)[0]
+        if len(lags := lags[lags >= shortest]):
+            # Every multiple of the period is a peak too, so take the first high one.
+            lag = lags[np.argmax(likeness[lags] >= 0.7 * likeness[lags].max())]
+            found.append((60 * sample_rate / lag, likeness[lag]))
+    rate, regularity = np.median(found, axis=0) if found else (0, 0)
+    return float(rate), float(regularity)
+
+
+def _standardised(values: Array) -> Array:
+    values = values - values.mean(axis=0, dtype=np.float64)
+    spread = values.std(axis=0)
+    return values / np.where(spread > 0, spread, 1)

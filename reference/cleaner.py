@@ -1,0 +1,89 @@
+"""Gives the channels back without some of their components."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lobekit.reference.formats import SIGNAL_BITS, Format, Values, ceil_log2, clip
+from lobekit.reference.stage import Field, Stage, State
+
+MIXING_LIMIT = 2**27  # fixed point: as large as a conditioned channel
+GLITCH = 32  # a sample with a component past this teaches nothing
+SLOWEST = 1 / 128
+
+
+@dataclass(frozen=True)
+class Cleaner(Stage):
+    """x - A y over the excluded components, where A is the mixing matrix.
+
+    Inverting the learner's matrix would cost O(k^3) a sample. Instead A is fitted to x = A y by
+    normalised LMS. With a component for each channel that fit is exact, so full steps follow the
+    inverse closely. With fewer, what the components leave out is noise, and the steps shrink.
+    """
+
+    channels: int
+    component_bits: int  # fixed point: the components' Q format, no coarser than a signal's
+
+    kind = "cleaner"
+    rejoins = True
+
+    @property
+    def outputs(self) -> int:
+        return self.channels
+
+    @property
+    def cools(self) -> bool:
+        return self.inputs < self.channels
+
+    @property
+    def size_bits(self) -> int:
+        return ceil_log2(self.inputs)
+
+    @property
+    def component_limit(self) -> int:
+        """Fixed point: the largest component whose products with A sum within 64 bits."""
+        return 2 ** min(30, 35 - self.size_bits)
+
+    def fields(self, f: Format) -> list[Field]:
+        matrices = ["mixing"] + ["carry"] * f.fixed
+        return [
+            ("excluded", np.uint32, (self.inputs,)),
+            *[(name, f.real, (self.channels, self.inputs)) for name in matrices],
+            *[("cooling", f.real, ())] * self.cools,
+        ]
+
+    def respond(self, f: Format, state: State, x: Values) -> Values:
+        channels, components = x
+        unwanted = np.where(state["excluded"], self._signals(f, components), 0)
+        return self._less(f, state, channels, unwanted)
+
+    def learn(self, f: Format, state: State, x: Values, y: Values) -> None:
+        channels, components = x[0], self._signals(f, x[1])
+        if (abs(components) > f.signal(GLITCH)).any():
+            return
+        step = f.rate(1)
+        if self.cools:
+            step = step - f.wide(state["cooling"])
+            if step > f.rate(SLOWEST):
+                state["cooling"] += f.scale(f.scale(step, step), f.rate(1 / (8 * self.inputs)))
+        energy = f.dot(components, components, -self.size_bits) + f.signal(1)
+        rates = f.mul(f.shift(f.div(step, energy), -self.size_bits), components)
+        errors = self._less(f, state, channels, components)[:, None]
+        if f.fixed:
+            mixing, state["carry"] = f.accumulate(state["mixing"], state["carry"], errors, rates)
+            state["mixing"] = clip(mixing, MIXING_LIMIT)
+        else:
+            state["mixing"] += errors * rates
+
+    def reopen(self, f: Format, state: State) -> None:
+        for name, _, _ in self.fields(f)[1:]:
+            state[name] = 0
+
+    def _signals(self, f: Format, components: Values) -> Values:
+        if not f.fixed:
+            return components
+        return clip(components >> (self.component_bits - SIGNAL_BITS), self.component_limit)
+
+    def _less(self, f: Format, state: State, channels: Values, components: Values) -> Values:
+        parts = np.array([f.dot(row, components) for row in f.wide(state["mixing"])])
+        return channels - (clip(parts, 8 * MIXING_LIMIT) if f.fixed else parts)
