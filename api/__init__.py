@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use, so that the command line starts without scikit-learn.
 _HOMES = {
     "CCIPCA": "ccipca",
+    "Infomax": "infomax",
     "LCA": "lca",
     "generate": "export",
     "load": "model_file",

@@ -17,6 +17,7 @@ from lobekit.reference import checkpoint
 from lobekit.reference.stage import Settings
 
 VERSION = 1
+FUNCTION = "a function, which model files do not hold"  # its stage has what it needs of it
 MAX_BYTES = 2**27  # several times the largest model
 
 
@@ -26,7 +27,10 @@ def encode(model: Estimator) -> bytes:
     description = {
         "version": VERSION,
         "estimator": type(model).__name__,
-        "parameters": model.get_params(),
+        "parameters": {
+            name: FUNCTION if callable(value) else value
+            for name, value in model.get_params().items()
+        },
         # Stored whole, so that the model goes on as it was if a default ever changes.
         "pipeline": model.pipeline_.describe(),
         "full_scale": model.full_scale_,

@@ -51,7 +51,7 @@ class Reducing(Estimator):
             if enough.any():
                 return int(np.argmax(enough)) + 1
             if k >= inputs:
-                return max(np.count_nonzero(trial.explained_variance_), 1)
+                return max(int(np.count_nonzero(trial.explained_variance_)), 1)
             k *= 2
 
     def _begin(self, X: ArrayLike, whole: bool, keep: bool) -> Array:

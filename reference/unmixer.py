@@ -116,10 +116,14 @@ class Unmixer(Stage):
         # that no signal reaches would grow until it drowned the others in rounding.
         huge = 2 ** (CONDITION_BITS + self.level_bits * f.fixed)
         if not loud and abs(self._level(f, gains[j], x[j])) > huge:
-            column = f.wide(columns[j])
-            left = f.shift(column, -self.reach_bits - 2 + (31 - COLUMN_BITS) * f.fixed)
-            right = f.shift(column, self.reach_bits - 1 + (SIGNAL_BITS - COLUMN_BITS) * f.fixed)
-            self.update(f, state, f.rate(0), [(-left, right)])
+            self.restrain(f, state, j)
+
+    def restrain(self, f: Format, state: State, j: int) -> None:
+        """Shrink W along column j."""
+        column = f.wide(state["columns"][j])
+        left = f.shift(column, -self.reach_bits - 2 + (31 - COLUMN_BITS) * f.fixed)
+        right = f.shift(column, self.reach_bits - 1 + (SIGNAL_BITS - COLUMN_BITS) * f.fixed)
+        self.update(f, state, f.rate(0), [(-left, right)])
 
     def matrix(self, f: Format, state: State) -> NDArray[np.float64]:
         gains = state["gains"].astype(np.float64)

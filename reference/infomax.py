@@ -1,0 +1,156 @@
+"""Infomax by the natural gradient, W += rate (I - score(u) u') W, for white input."""
+
+from dataclasses import dataclass
+from functools import cache
+from math import pi
+
+import numpy as np
+
+from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, Values, clip
+from lobekit.reference.stage import Field, State
+from lobekit.reference.unmixer import COLUMN_BITS, Unmixer
+
+REACH = 8  # a score's table runs from -REACH to REACH standard deviations, and is level beyond
+KNOT_BITS = 3
+KNOTS = 2 * REACH * 2**KNOT_BITS + 1
+SCORE_LIMIT = 32
+MAX_BLOCK = 1024
+
+COOLING = 4  # the rate is this over a count of samples
+SHAPE_BITS = 10  # an output's shape is judged over 2**this samples
+GAUSSIAN_SHAPE = 2 / pi  # E|u|^2 / E u^2; less for a peaked source, more for a flat one
+SHAPE_MARGIN = 0.04
+GAIN_BITS = 3  # white input needs no gain above 2**this
+
+
+@dataclass(frozen=True)
+class Infomax(Unmixer):
+    """The score is a table, so one stage serves every transfer function and every noise.
+
+    With a `flat_score` it is extended infomax: outputs flatter than a Gaussian use that instead.
+    """
+
+    score: tuple[float, ...]
+    flat_score: tuple[float, ...] | None = None
+    block: int = 1
+
+    kind = "infomax"
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.block <= MAX_BLOCK:
+            raise ValueError(f"a block holds 1 to {MAX_BLOCK} samples, got {self.block}")
+        for table in (self.score, self.flat_score or self.score):
+            if len(table) != KNOTS or not all(abs(value) <= SCORE_LIMIT for value in table):
+                raise ValueError(f"a score is {KNOTS} values within {SCORE_LIMIT} of zero")
+
+    @property
+    def start(self) -> int:
+        """The count that gives the first rate: about 0.15 / k, and at most 0.4 for a block."""
+        return max(27 * self.inputs + 20, 10 * self.block)
+
+    @property
+    def hold(self) -> int:
+        """The samples for which the rate stays high. Cooling sooner freezes W at a saddle."""
+        return max(600 * self.inputs + 400, 100 * self.block)
+
+    @property
+    def oldest(self) -> int:
+        """The age at which cooling stops, so that a drifting mixture is still followed."""
+        return self.hold + max(100_000, 150 * self.start)
+
+    def fields(self, f: Format) -> list[Field]:
+        k = self.inputs
+        fields = [*super().fields(f), ("sizes", f.real, (k,)), ("powers", f.real, (k,))]
+        if self.block > 1:
+            fields += [("gradient", f.real, (k, k)), ("gathered", np.uint32, ())]
+        return [*fields, ("age", np.uint32, ()), ("started", np.uint32, ())]
+
+    def learn(self, f: Format, state: State, x: Values, y: Values) -> None:
+        if not state["started"]:
+            self._begin(f, state)
+            return
+        u, power, loud = self.tame(f, y)
+        u = clip(u, f.signal(REACH))
+        flat = self._judge(f, state, u)
+        score = _look_up(f, self.score, u)
+        if self.flat_score:
+            score = np.where(flat, _look_up(f, self.flat_score, u), score)
+
+        count = self.start + max(int(state["age"]) - self.hold, 0)
+        rate = f.ratio(f.wide(COOLING * self.block), f.wide(count))
+        if self.block == 1:
+            # 1 + power / 4 bounds the outputs' RMS, so no sample can take a large step.
+            reach = f.mul(f.scale(f.signal(self.inputs), rate), f.signal(1) + f.shift(power, -2))
+            rate = f.div(rate, f.signal(1) + f.mul(reach, abs(score).max()))
+            self.update(f, state, rate, [(f.mul(-rate, score), u)])
+            self._tend(f, state, x, loud)
+        elif self._gather(f, state, score, u):
+            self._apply(f, state, rate)
+            for _ in range(self.inputs):
+                self._tend(f, state, x, loud)
+
+    def reopen(self, f: Format, state: State) -> None:
+        state["age"] = 0
+
+    def converged(self, f: Format, state: State) -> bool:
+        return bool(state["age"] > 2 * self.hold)
+
+    def _begin(self, f: Format, state: State) -> None:
+        """W = I, with outputs taken to be Gaussian."""
+        np.fill_diagonal(state["columns"], 2**COLUMN_BITS if f.fixed else 1)
+        state["gains"] = self.level_bits - SIGNAL_BITS if f.fixed else 1
+        state["sizes"], state["powers"] = f.signal(GAUSSIAN_SHAPE**0.5), f.signal(1)
+        state["started"] = 1
+
+    def _judge(self, f: Format, state: State, u: Values) -> Values:
+        """Which outputs are flat. Age counts only while some output is clearly not Gaussian."""
+        sizes, powers = f.wide(state["sizes"]), f.wide(state["powers"])
+        state["sizes"] = sizes = sizes + f.shift(abs(u) - sizes, -SHAPE_BITS)
+        state["powers"] = powers = powers + f.shift(f.mul(u, u) - powers, -SHAPE_BITS)
+        excess = f.mul(sizes, sizes) - f.scale(powers, f.rate(GAUSSIAN_SHAPE))
+        alive = powers > f.signal(1 / 16)
+        shaped = (alive & (abs(excess) > f.scale(powers, f.rate(SHAPE_MARGIN)))).any()
+        age = int(state["age"])
+        state["age"] = min(age + 1, self.oldest) if shaped else age - (age >> SHAPE_BITS)
+        return excess > 0
+
+    def _gather(self, f: Format, state: State, score: Values, u: Values) -> bool:
+        """Add this sample to the block's mean of score u'. Returns whether the block is full."""
+        state["gradient"] += f.mul(f.scale(score, f.rate(1 / self.block))[:, None], u)
+        state["gathered"] = (int(state["gathered"]) + 1) % self.block
+        return not state["gathered"]
+
+    def _apply(self, f: Format, state: State, rate: Values) -> None:
+        """The block's step, halved until it is too short to make W singular."""
+        gradient = f.wide(np.eye(self.inputs) * f.signal(1)) - state["gradient"]
+        while self._length(f, f.scale(gradient, rate)) > f.signal(0.5):
+            rate = f.shift(rate, -1)
+        step, columns = f.mul(rate, gradient), f.wide(state["columns"])
+        sums = np.array([f.sum(step * column, axis=1) for column in columns])
+        state["columns"] = columns + f.shift(sums, -RATE_BITS * f.fixed)
+        state["gradient"] = 0
+
+    def _length(self, f: Format, step: Values) -> Values:
+        """The sum of squares, with each row's counted up to one."""
+        return f.sum(f.wide([min(f.dot(row, row), f.signal(1)) for row in step]))
+
+    def _tend(self, f: Format, state: State, x: Values, loud: bool) -> None:
+        """Where no signal reaches, as behind a dead channel, W would grow without limit."""
+        self.maintain(f, state, x, loud)
+        j = int(state["turn"]) - 1
+        highest = GAIN_BITS + self.level_bits - SIGNAL_BITS if f.fixed else 2**GAIN_BITS
+        if state["gains"][j] > highest:
+            self.restrain(f, state, j)
+
+
+@cache
+def knots(f: Format, table: tuple[float, ...]) -> Values:
+    """A table in the format, with its last value twice so that every knot has a next."""
+    return f.wide([f.signal(value) for value in (*table, table[-1])])
+
+
+def _look_up(f: Format, table: tuple[float, ...], u: Values) -> Values:
+    values, place = knots(f, table), f.shift(u + f.signal(REACH), KNOT_BITS)
+    index = place >> SIGNAL_BITS if f.fixed else place.astype(int)
+    part = place - f.wide(index) * f.signal(1)
+    return values[index] + f.mul(values[index + 1] - values[index], part)
