@@ -158,6 +158,22 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self.pipeline_.linear(state)[1] / self._quantizer.unit
 
     @property
+    def whitening_(self) -> NDArray[np.float64]:
+        """(k, d): from centred input to white signals. Only a model that whitens has it."""
+        state, stages = self._fitted_state(), self.pipeline_.learner.stages
+        ends = [place for place, stage in enumerate(stages, 1) if stage.normalises]
+        if not ends:
+            raise AttributeError(f"{self!r} does not whiten")
+        head = Pipeline(self.pipeline_.dtype, stages[: ends[-1]])
+        return head.linear(state)[0] * self._quantizer.unit / head.output_unit(self._quantizer.unit)
+
+    @property
+    def n_iter_(self) -> int:
+        """Passes over the data, under FastICA's name: always one."""
+        self._fitted_state()
+        return 1
+
+    @property
     def converged_(self) -> bool:
         state = self._fitted_state()
         return self.pipeline_.converged(state)
@@ -260,7 +276,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self.state_
 
     def _blank(self, inputs: int, samples: Array | None) -> tuple[Pipeline, State]:
-        pipeline = Pipeline(self.dtype, tuple(self._stages(inputs, samples)))
+        try:
+            pipeline = Pipeline(self.dtype, tuple(self._stages(inputs, samples)))
+        except TypeError as error:
+            raise ValueError(f"{self!r} has a parameter of the wrong type: {error}") from error
         return cleaning.excluding(pipeline, pipeline.blank(), self.exclude)
 
     def _adopt(self, pipeline: Pipeline, state: State, full_scale: float | None) -> None:
@@ -334,7 +353,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _given_full_scale(self) -> float | None:
         if self.full_scale is None:
             return None
-        if not (isfinite(self.full_scale) and self.full_scale > 0):
+        if not (isinstance(self.full_scale, Real) and 0 < self.full_scale < inf):
             raise ValueError(f"full_scale must be a positive number, got {self.full_scale}")
         return float(self.full_scale)
 

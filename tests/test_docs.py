@@ -36,7 +36,7 @@ def run_shell(code):
         subprocess.run(["bash", "-euc", code], check=True, env=os.environ | {"PATH": path})
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_code_runs(page, tmp_path, monkeypatch, request, require):
     text = "".join(code for _, code in blocks(page))
     for recording in RECORDINGS:
