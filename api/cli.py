@@ -43,6 +43,16 @@ Compiler = Annotated[
     str | None, _option(metavar="NAME", help="gcc, clang or zig. Default: the first installed.")
 ]
 Baud = Annotated[int, _option(metavar="N", help="The serial line's speed. Default: 115200.")]
+Exclude = Annotated[
+    str | None,
+    _option(metavar="LIST", help="Output the channels less these components: 0,3, none or off."),
+]
+ExcludeLike = Annotated[
+    list[str] | None, _option(metavar="CHANNEL", help="Exclude the component most like a channel.")
+]
+ExcludeBeat = Annotated[
+    str | None, _option(metavar="LOW-HIGH", help="Exclude what beats so many times a minute.")
+]
 
 # What describes a learner. None leaves the choice to the estimator.
 Algorithm = Annotated[
@@ -126,6 +136,9 @@ def fit(
     notch: Notch = None,
     full_scale: FullScale = None,
     settings: Settings = None,
+    exclude: Exclude = None,
+    exclude_like: ExcludeLike = None,
+    exclude_beat: ExcludeBeat = None,
     channels: Channels = None,
     rate: Rate = None,
     resume: Annotated[
@@ -135,7 +148,9 @@ def fit(
 ) -> None:
     """Learn from a recording, in one pass, and save the model."""
     from lobekit import command_fit
+    from lobekit.exclusion import Exclusion
 
+    exclusion = Exclusion(exclude, exclude_like, exclude_beat)
     model = command_fit.learner(
         algorithm,
         settings,
@@ -147,12 +162,14 @@ def fit(
         notch=notch,
         full_scale=full_scale,
     )
-    command_fit.run(model, file, out or Path(f"{file.stem}.npz"), channels, rate, json)
+    command_fit.run(model, file, out or Path(f"{file.stem}.npz"), exclusion, channels, rate, json)
 
 
 @app.command(
     epilog=_examples(
-        "apply eeg.npz eeg.edf -o components.csv", "apply eeg.npz eeg.edf --learn -o live.npy"
+        "apply eeg.npz eeg.edf -o components.csv",
+        "apply eeg.npz eeg.edf --exclude-like Fp1 -o clean.edf",
+        "apply eeg.npz eeg.edf --learn -o live.npy",
     )
 )
 def apply(
@@ -162,14 +179,19 @@ def apply(
     learn: Annotated[
         bool, _option("--learn", help="Go on learning, as a device would. MODEL is not changed.")
     ] = False,
+    exclude: Exclude = None,
+    exclude_like: ExcludeLike = None,
+    exclude_beat: ExcludeBeat = None,
     channels: Channels = None,
     rate: Rate = None,
     json: Json = False,
 ) -> None:
     """Write a model's outputs for a recording."""
     from lobekit import command_apply
+    from lobekit.exclusion import Exclusion
 
-    command_apply.run(model, file, out, learn, channels, rate, json)
+    exclusion = Exclusion(exclude, exclude_like, exclude_beat)
+    command_apply.run(model, file, out, learn, exclusion, channels, rate, json)
 
 
 View = Literal[
@@ -196,17 +218,19 @@ def plot(
         float | None, _option(metavar="S", help="In seconds. Default: the recording's last part.")
     ] = None,
     duration: Annotated[float | None, _option(metavar="S", help="In seconds.")] = None,
-    exclude: Annotated[
-        str | None, _option(metavar="LIST", help="The components that cleaning removes: 0,3.")
-    ] = None,
+    exclude: Exclude = None,
+    exclude_like: ExcludeLike = None,
+    exclude_beat: ExcludeBeat = None,
     show: Annotated[bool, _option("--show", help="Open a window too.")] = False,
     channels: Channels = None,
     rate: Rate = None,
 ) -> None:
     """Draw what a model found."""
     from lobekit import command_plot
+    from lobekit.exclusion import Exclusion
 
-    command_plot.run(model, file, view, out, start, duration, exclude, show, channels, rate)
+    exclusion = Exclusion(exclude, exclude_like, exclude_beat)
+    command_plot.run(model, file, view, out, start, duration, exclusion, show, channels, rate)
 
 
 @app.command(
@@ -239,6 +263,7 @@ def generate(
     overwrite: Annotated[
         bool, _option("--overwrite", help="Replace files that were edited or added by hand.")
     ] = False,
+    exclude: Exclude = None,
     inputs: Annotated[
         int | None,
         _option(metavar="N", help="A blank model of N channels, set by the options below."),
@@ -258,6 +283,7 @@ def generate(
 ) -> None:
     """Write a folder of C that starts where the model is."""
     from lobekit import command_fit, command_folder
+    from lobekit.exclusion import Exclusion
 
     if model is None and inputs is None:
         raise ValueError("give a MODEL, or --inputs for a blank one")
@@ -273,6 +299,7 @@ def generate(
         notch=notch,
         full_scale=full_scale,
     )
+    Exclusion(exclude).impose(learner)
     name = command_folder.default_name(model) if name is None else name
     command_folder.generate(learner, out, name, target, inputs, ecosystem, overwrite, json)
 

@@ -5,9 +5,12 @@ from pathlib import Path
 
 from lobekit import terminal
 from lobekit.estimator import Array, Estimator
+from lobekit.excerpt import recent_rows
+from lobekit.exclusion import Exclusion, describe_outputs
 from lobekit.matching import open_for
 from lobekit.model_file import load
 from lobekit.reading import RecordingStream
+from lobekit.summary import channel_units
 from lobekit.writing import open_output
 
 
@@ -16,6 +19,7 @@ def run(
     file: Path,
     out: Path,
     learn: bool,
+    exclusion: Exclusion,
     channels: str | None,
     rate: float | None,
     as_json: bool,
@@ -23,14 +27,20 @@ def run(
     model = load(saved)
     terminal.check_output(out, saved)
     recording = open_for(model, file, channels, rate)
+    exclusion.impose(model, recent_rows(recording) if exclusion.needs_samples else None)
     (model.resume() if learn else model.freeze()).restart_filters()
     names = write_outputs(model, recording, model.stream, out)
     if as_json:
         return terminal.print_json(
-            {"output": out, "outputs": names, **terminal.describe_input(recording)}
+            {
+                "output": out,
+                "outputs": names,
+                "exclude": model.exclude,
+                **terminal.describe_input(recording),
+            }
         )
     terminal.print_input(recording)
-    print(f"Wrote {out}: {', '.join(names)}")
+    print(f"Wrote {out}: {describe_outputs(model)}")
 
 
 def write_outputs(
@@ -41,7 +51,11 @@ def write_outputs(
     rows_at_a_time: int | None = None,
 ) -> list[str]:
     """Write the response to each block of the recording, and return the outputs' names."""
-    names, units = [f"component{i}" for i in range(model.pipeline_.outputs)], None
+    if model.exclude is None:
+        names, units = [f"component{i}" for i in range(model.n_components_)], None
+    else:
+        names = recording.channels
+        units = [a or b for a, b in zip(recording.units, channel_units(model), strict=True)]
     with open_output(out, names, recording.sample_rate, units, inputs=[recording.path]) as output:
         for block in terminal.tracked(recording, "Running", rows_at_a_time):
             output.write(respond(block))

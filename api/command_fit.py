@@ -10,6 +10,7 @@ import lobekit
 from lobekit import terminal
 from lobekit.estimator import Array, Estimator
 from lobekit.excerpt import last_rows, most_rows
+from lobekit.exclusion import Exclusion, describe_outputs
 from lobekit.matching import open_for
 from lobekit.model_file import load
 from lobekit.quantizer import choose_full_scale, peak
@@ -47,7 +48,13 @@ def _parse_setting(setting: str) -> tuple[str, Any]:
 
 
 def run(
-    model: Estimator, file: Path, out: Path, channels: str | None, rate: float | None, as_json: bool
+    model: Estimator,
+    file: Path,
+    out: Path,
+    exclusion: Exclusion,
+    channels: str | None,
+    rate: float | None,
+    as_json: bool,
 ) -> None:
     terminal.check_output(out, file)
     if model.__sklearn_is_fitted__():
@@ -60,6 +67,7 @@ def run(
     recent, _ = last_rows(_learning(model, recording), most_rows(width))
     if not model.channels_:
         model.channels_, model.units_ = recording.channels, recording.units
+    exclusion.impose(model, recent)
     model.save(out)
 
     components = summarize(model, recent)
@@ -73,6 +81,7 @@ def run(
                 "full_scale": model.full_scale_,
                 "saturations": model.saturations_,
                 "converged": model.converged_,
+                "exclude": model.exclude,
                 "components": [asdict(component) for component in components],
             }
         )
@@ -83,7 +92,7 @@ def run(
         print(f"(over the last {len(recent):,} samples)")
     print()
     print_verdict(model)
-    print(f"Saved {out}")
+    print(f"Saved {out}, which gives {describe_outputs(model)}")
     choice = [*(["--channels", channels] * bool(channels)), *(["--rate", f"{rate}"] * bool(rate))]
     generate = [("generate", out, "--target", "cortex-m4")] if model.dtype != "f64" else []
     terminal.suggest(("plot", out, file, *choice), *generate)
@@ -114,11 +123,13 @@ def print_components(model: Estimator, components: Sequence[Component]) -> None:
             f"{each.kurtosis:.1f}",
             f"{float(f'{each.main_frequency:.3g}'):g} {unit}",
             each.strongest_channel,
+            f"{each.beats_per_minute:.0f}" if each.beats_per_minute else "",
         )
         for index, each in enumerate(components[:MOST_TABLE_ROWS])
     ]
-    header = ("component", "variance", "kurtosis", "main frequency", "strongest in")
-    terminal.print_table(header, rows)
+    header = ("component", "variance", "kurtosis", "main frequency", "strongest in", "beats/min")
+    width = len(header) if any(row[-1] for row in rows) else -1
+    terminal.print_table(header[:width], [row[:width] for row in rows])
     if len(components) > len(rows):
         print(f"and {len(components) - len(rows)} more, which --json lists")
 

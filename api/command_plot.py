@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from lobekit import plot, terminal
 from lobekit.estimator import Estimator
-from lobekit.excerpt import last_rows, most_rows
+from lobekit.excerpt import last_rows, most_rows, recent_rows
+from lobekit.exclusion import Exclusion
 from lobekit.matching import open_for
 from lobekit.model_file import load
 from lobekit.reading import RecordingStream
@@ -23,20 +24,21 @@ def run(
     out: Path | None,
     start: float | None,
     duration: float | None,
-    exclude: str | None,
+    exclusion: Exclusion,
     show: bool,
     channels: str | None,
     rate: float | None,
 ) -> None:
     model = load(saved)
-    view = view or ("cleaning" if exclude else "signals" if file else "mixing")
+    view = view or ("cleaning" if exclusion else "signals" if file else "mixing")
     out = out or Path(f"{saved.stem}-{view}.png")
     terminal.check_output(out, *filter(None, [saved, file]))
     if view == "mixing" or (view == "filters" and not file):
         figure = getattr(plot, view)(model)
     elif file:
         recording = open_for(model, file, channels, rate)
-        figure = _draw(model, recording, view, start, duration, exclude)
+        exclusion.impose(model, recent_rows(recording) if exclusion.needs_samples else None)
+        figure = _draw(model, recording, view, start, duration)
     else:
         raise ValueError(f"the {view} view needs a recording: give FILE after MODEL")
     save(figure, out)
@@ -52,7 +54,6 @@ def _draw(
     view: str,
     start: float | None,
     duration: float | None,
-    exclude: str | None,
 ) -> Figure:
     if start is not None and not (isfinite(start) and start >= 0):
         raise ValueError(f"--start must be 0 or more, got {start:g}")
@@ -70,17 +71,11 @@ def _draw(
     rows, origin = last_rows(blocks, lead_in + count, None if first is None else first + count)
     if first is not None and first >= origin + len(rows):
         raise ValueError(f"--start {start:g} is past the end, at {recording.samples / rate:g}")
-    if view == "signals":
-        return plot.signals(model, rows, start, duration, origin=origin / rate)
-    if view == "cleaning":
-        return plot.cleaning(model, rows, _numbers(exclude), start, duration, origin=origin / rate)
+    if traces:
+        return getattr(plot, view)(
+            model, rows, start=start, duration=duration, origin=origin / rate
+        )
     return getattr(plot, view)(model, rows[max(0, (first or 0) - origin) :])
-
-
-def _numbers(exclude: str | None) -> list[int]:
-    if not exclude:
-        raise ValueError("the cleaning view needs --exclude")
-    return [int(part) for part in exclude.split(",")]
 
 
 def save(figure: Figure, out: Path) -> None:

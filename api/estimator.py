@@ -1,7 +1,6 @@
 """What all estimators share: scikit-learn's conventions around a pipeline and its state."""
 
 from copy import copy
-from math import isfinite
 from numbers import Integral
 from os import PathLike
 from typing import Any, Self

@@ -6,12 +6,19 @@ from collections.abc import Iterable
 import numpy as np
 
 from lobekit.estimator import Array
+from lobekit.reading import RecordingStream
+from lobekit.terminal import tracked
 
 MOST_VALUES = 2**21
 
 
 def most_rows(channels: int) -> int:
     return MOST_VALUES // channels
+
+
+def recent_rows(recording: RecordingStream) -> Array:
+    """The recording's end, or all of it if that is little enough."""
+    return last_rows(tracked(recording, "Reading"), most_rows(len(recording.channels)))[0]
 
 
 def last_rows(blocks: Iterable[Array], count: int, stop: int | None = None) -> tuple[Array, int]:

@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
+from lobekit.cleaning import Exclude
 from lobekit.estimator import Estimator
 from lobekit.summary import channel_names, channel_units, spectrum
 
@@ -36,13 +37,13 @@ def signals(
 
     `origin` is the time of the first row of `X`.
     """
-    inputs, components = model.condition(X), model.transform(X)
+    inputs, components = model.condition(X), _components(model, X)
     rows, time = _window(model, len(inputs), start, duration, origin)
     figure, (left, right) = _figure(11, _stack_height(inputs, components), ncols=2, sharex=True)
     _stack(left, time, [(inputs[rows], INPUT)], channel_names(model), channel_units(model))
     count = components.shape[1]
     names = [f"component {i}" for i in range(count)]
-    _stack(right, time, [(np.asarray(components)[rows], COMPONENT)], names, ["a.u."] * count)
+    _stack(right, time, [(components[rows], COMPONENT)], names, ["a.u."] * count)
     left.set(title=_title("Inputs, conditioned", inputs.shape[1]), xlabel=_time_label(model))
     right.set(title=_title("Components", count), xlabel=_time_label(model))
     return figure
@@ -51,13 +52,16 @@ def signals(
 def cleaning(
     model: Estimator,
     X: ArrayLike,
-    exclude: Sequence[int],
+    exclude: Exclude = None,
     start: float | None = None,
     duration: float | None = None,
     *,
     origin: float = 0.0,
 ) -> Figure:
-    """Each channel before and after removing the components in `exclude`."""
+    """Each channel before and after removing the components in `exclude`, or the model's own."""
+    exclude = model.exclude if exclude is None else exclude
+    if exclude is None:
+        raise ValueError("say which components to remove, with exclude (--exclude)")
     before, after = model.condition(X), model.clean(X, exclude)
     rows, time = _window(model, len(before), start, duration, origin)
     figure, axes = _figure(10, _stack_height(before))
@@ -76,7 +80,7 @@ def spectra(model: Estimator, X: ArrayLike) -> Figure:
     units = set(channel_units(model))
     unit = (units.pop() if len(units) == 1 else "") or "input unit"
     per = "Hz" if model.sample_rate else "(cycle/sample)"
-    components = np.asarray(model.transform(X))
+    components = _components(model, X)
     sides = [
         ("Inputs, as recorded", np.asarray(X, dtype=float), channel_names(model), unit),
         ("Components", components, [str(i) for i in range(components.shape[1])], "a.u."),
@@ -111,7 +115,7 @@ def mixing(model: Estimator) -> Figure:
 def convergence(model: Estimator, X: ArrayLike) -> Figure:
     """Learn `X` afresh, and show how far each component is from where it ends."""
     data = np.asarray(X)
-    learner = clone(model)
+    learner = clone(model.excluding(None))
     if model.dtype == "fixed":
         learner.set_params(full_scale=model.full_scale_)
     chunks = np.array_split(data, min(200, len(data)))
@@ -190,10 +194,14 @@ def hits(model: Estimator, X: ArrayLike) -> Figure:
     return figure
 
 
+def _components(model: Estimator, X: ArrayLike) -> NDArray:
+    return np.asarray(model.excluding(None).transform(X))
+
+
 def _winners(model: Estimator, X: ArrayLike) -> NDArray:
     if hasattr(model, "predict"):
-        return model.predict(X)
-    return np.abs(np.asarray(model.transform(X))).argmax(axis=1)
+        return model.excluding(None).predict(X)
+    return np.abs(_components(model, X)).argmax(axis=1)
 
 
 def _hits(model: Estimator, X: ArrayLike) -> NDArray:

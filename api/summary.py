@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.signal import welch
 
 from lobekit.estimator import Array, Estimator
+from lobekit.picking import REGULAR, WINDOW_SECONDS, beat_rate
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,12 @@ class Component:
     kurtosis: float  # excess: 0 for Gaussian noise, negative for a tone, high for spikes
     main_frequency: float  # in hertz, or in cycles a sample for a model without a rate
     strongest_channel: str
+    beats_per_minute: float | None  # of a regular pulse, such as a heart's
 
 
 def summarize(model: Estimator, X: ArrayLike) -> list[Component]:
     """Describe each component by what it gives for X."""
-    outputs, mixing = np.asarray(model.transform(X), dtype=float), model.mixing_
+    outputs, mixing = np.asarray(model.excluding(None).transform(X), dtype=float), model.mixing_
     outputs = outputs[min(settling_rows(model), len(outputs) // 4) :]
     variances = outputs.var(axis=0)
     powers = variances * (mixing**2).sum(axis=0)
@@ -32,9 +34,18 @@ def summarize(model: Estimator, X: ArrayLike) -> list[Component]:
             kurtosis=float(np.mean(standard[:, i] ** 4) - 3) if variances[i] else 0.0,
             main_frequency=float(frequencies[density[:, i].argmax()]),
             strongest_channel=names[abs(mixing[:, i]).argmax()],
+            beats_per_minute=_beat(outputs[:, i], model.sample_rate),
         )
         for i in range(outputs.shape[1])
     ]
+
+
+def _beat(component: Array, rate: float | None) -> float | None:
+    # Slower recordings cannot show a heartbeat, and faster ones are sound.
+    if not (rate and 50 <= rate <= 4000 and len(component) >= 2 * WINDOW_SECONDS * rate):
+        return None
+    beats, regularity = beat_rate(component[-round(60 * rate) :], rate)
+    return beats if regularity > REGULAR else None
 
 
 def spectrum(data: Array, rate: float | None) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from lobekit import cli, excerpt
 from lobekit.estimator import Estimator
 from lobekit.firmware.tools import MissingToolError
 from lobekit.metrics import beat_f1, laplace_mixture
+from lobekit.picking import like_channel
 
 X = (50 * laplace_mixture(3, 3000, seed=0)[0]).round(2)
 NAMES = ["Fz", "[bold]Cz", "Pz"]
@@ -108,6 +109,21 @@ def test_fit_json_settings_and_resume(run):
     assert lobekit.load("eeg.npz").to_bytes() == model.to_bytes()
 
 
+def test_excluding_gives_named_channels(run):
+    run("fit eeg.csv --exclude 0,2 -o cleaner.npz")
+    model = lobekit.load("cleaner.npz")
+    like_pz = like_channel(model, X, "Pz")
+    for option, exclude in [("", [0, 2]), ("--exclude none", []), ("--exclude-like Pz", like_pz)]:
+        run(f"apply cleaner.npz eeg.csv {option} -o out.csv")
+        found = lobekit.read("out.csv")
+        assert (found.channels, found.units, found.sample_rate) == (NAMES, ["uV"] * 3, 250)
+        np.testing.assert_allclose(found.data, model.clean(X, exclude), atol=1e-3)
+    run("apply cleaner.npz eeg.csv --exclude off -o out.csv")
+    assert lobekit.read("out.csv").channels == ["component0", "component1", "component2"]
+    run("generate cleaner.npz --exclude 1")
+    assert lobekit.load("build/cleaner/model.npz").exclude == [1]
+
+
 def test_apply_matches_channels_by_name(run):
     run("fit eeg.csv")
     expected = lobekit.load("eeg.npz").transform(X)
@@ -136,6 +152,10 @@ def test_apply_matches_channels_by_name(run):
         ("apply eeg.npz fewer.csv -o out.csv", 1, "lacks the model's channel 'Pz'"),
         ("apply eeg.npz millivolts.csv -o out.csv", 1, "is in mV"),
         ("apply eeg.npz eeg.csv --channels 0 -o out.csv", 1, "takes 3 channels"),
+        ("apply eeg.npz eeg.csv --exclude 7 -o out.csv", 1, "components are 0 to 2"),
+        ("apply eeg.npz eeg.csv --exclude blinks -o out.csv", 1, "such as 0,3"),
+        ("apply eeg.npz eeg.csv --exclude-beat 50-100 -o out.csv", 1, "no component beats"),
+        ("plot eeg.npz eeg.csv --view cleaning", 1, "--exclude"),
         ("plot eeg.npz --view spectra", 1, "needs a recording"),
         ("plot eeg.npz eeg.csv --start 99", 1, "past the end"),
         ("generate", 1, "--inputs"),
