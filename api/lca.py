@@ -10,9 +10,11 @@ from lobekit.reference.formats import SIGNAL_BITS
 from lobekit.reference.lca import Lca
 from lobekit.reference.rescale import ADC_BITS, GUARD_BITS, Narrow
 from lobekit.reference.stage import Stage
+from lobekit.reference.upkeep import Upkeep
 from lobekit.reference.whitener import Whitener
 
 WHITE_BITS = 10  # in 16 bits, room for peaks of 32 standard deviations
+UPKEEP = {"reseed": Upkeep(), "eliminate": Upkeep(eliminate=True), "none": None, None: None}
 
 
 class LCA(Estimator):
@@ -22,6 +24,9 @@ class LCA(Estimator):
     ----------
     n_components : the number of lobes, which may exceed that of the inputs. Default: equal.
     whiten : False if the input is centred and white already.
+    symmetric : False for one-sided lobes, which tell x from -x (section 2.4).
+    upkeep : what happens to duplicate and starved lobes: "reseed", "eliminate" (section 2.12),
+        or "none", which is the algorithm as printed in section 2.9.
     mu : a fixed amnesic constant, in place of the schedule.
     n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
     exclude : component numbers; the outputs are then the channels without them.
@@ -36,9 +41,11 @@ class LCA(Estimator):
         n_components: int | None = None,
         *,
         whiten: bool = True,
+        symmetric: bool = True,
+        upkeep: str = "reseed",
         mu: float | None = None,
-        n1: int = 20,
-        n2: int = 200,
+        n1: int = 2,
+        n2: int = 12,
         c: float = 2.0,
         r: float | None = 10_000,
         exclude: Exclude = None,
@@ -52,6 +59,8 @@ class LCA(Estimator):
     ) -> None:
         self.n_components = n_components
         self.whiten = whiten
+        self.symmetric = symmetric
+        self.upkeep = upkeep
         self.mu = mu
         self.n1 = n1
         self.n2 = n2
@@ -69,10 +78,11 @@ class LCA(Estimator):
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
         schedule = Amnesic(self.n1, self.n2, self.c, self.r)
         amnesic = schedule if self.mu is None else Amnesic.constant(self.mu)
-        return [
-            *self._front(inputs, samples),
-            Lca(inputs, self._size("n_components", inputs), amnesic),
-        ]
+        if self.upkeep not in UPKEEP:
+            raise ValueError(f"upkeep must be reseed, eliminate or none, got {self.upkeep!r}")
+        components = self._size("n_components", inputs)
+        lca = Lca(inputs, components, amnesic, bool(self.symmetric), UPKEEP[self.upkeep])
+        return [*self._front(inputs, samples), lca]
 
     def _front(self, inputs: int, samples: Array | None) -> list[Stage]:
         """The stages that make the input white and, in fixed point, 16 bits wide."""

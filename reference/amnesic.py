@@ -60,7 +60,7 @@ class Amnesic(Settings):
     def weight(self, f: Format, n: int, newest: int = 1) -> Values:
         """(newest + mu(n)) / n as a rate, at most one: eq. 11's w2, unless `newest` is 0."""
         sections, bits = self.sections(f, newest)
-        _, floor, slope = next(section for section in sections if n <= section.last)
+        _, floor, slope = next((s for s in sections if n <= s.last), sections[-1])
         if not f.fixed:
             return min(floor + slope / f.real(n), f.real(1))
         return min(floor + divide(slope, n), 2**bits - 1) << (RATE_BITS - bits)

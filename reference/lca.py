@@ -1,6 +1,7 @@
 """Candid covariance-free incremental lobe component analysis: Weng et al. (2004), section 2.9."""
 
 from dataclasses import dataclass
+from math import log
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from numpy.typing import NDArray
 
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import Format, Values
-from lobekit.reference.lobes import FixedLobes, FloatLobes
+from lobekit.reference.lobes import FixedLobes, FloatLobes, Lobes
 from lobekit.reference.stage import COUNT_LIMIT, Field, Stage, State
+from lobekit.reference.upkeep import REVIEW_HITS, YOUNG_HITS, Upkeep
 
 MATURE_HITS = 500
+EARLY_HITS = 2 * REVIEW_HITS  # below this the amnesic weight changes too fast to be cached
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Lca(Stage):
 
     components: int
     amnesic: Amnesic
+    symmetric: bool = True
+    upkeep: Upkeep | None = None
 
     kind = "lca"
 
@@ -27,15 +32,23 @@ class Lca(Stage):
     def outputs(self) -> int:
         return self.components
 
-    def lobes(self, f: Format) -> FloatLobes | FixedLobes:
-        return (FixedLobes if f.fixed else FloatLobes)(f, self.inputs, self.components)
+    def lobes(self, f: Format) -> Lobes:
+        kind = FixedLobes if f.fixed else FloatLobes
+        return kind(f, self.inputs, self.components, self.symmetric, self.amnesic)
 
     def input_type(self, f: Format) -> Any:
         return np.int16 if f.fixed else f.real
 
     def fields(self, f: Format) -> list[Field]:
-        counters: list[Field] = [("seeded", np.uint32, ()), ("hits", np.uint32, (self.components,))]
-        return counters + self.lobes(f).fields()
+        lobes = self.lobes(f)
+        return [
+            ("settled", np.uint32, ()),  # every lobe has a direction
+            ("hits", np.uint32, (self.components,)),
+            *lobes.fields(),
+            ("vacant", np.uint32, ()),  # otherwise, the lobe that is being given one
+            *(self.upkeep.fields(lobes) if self.upkeep else []),
+            ("threshold", f.real, ()),  # of novelty; zero until calibrated
+        ]
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
         """Step 2a."""
@@ -43,26 +56,68 @@ class Lca(Stage):
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> None:
         lobes, hits = self.lobes(f), state["hits"]
-        if (j := int(state["seeded"])) < self.components:  # step 1
-            if lobes.seed(state, j, x):
-                state["seeded"], hits[j] = j + 1, 1
+        if not state["settled"]:
+            self._settle(lobes, state, x)
             return
-        j = int(np.argmax(abs(y)))  # step 2b
-        if y[j] == 0:
+        j = int(np.argmax(lobes.belongingness(y)))  # step 2b
+        if lobes.belongingness(y[j]) <= 0:
             return
         # The paper counts the hit afterwards, which would discard the seed at its first win.
         hits[j] += 1
-        lobes.pull(state, j, x, y[j], self.amnesic, int(hits[j]))  # step 2c
-        if hits[j] == COUNT_LIMIT:
-            hits -= hits // 2  # keeps their proportions
+        if not EARLY_HITS <= hits[j] < 2**31 or hits[j] % REVIEW_HITS == 0:
+            if hits[j] >= COUNT_LIMIT:
+                self._halve_hits(lobes, state)
+            n = int(hits[j])
+            lobes.grow_older(state, j, n if n < EARLY_HITS else n + REVIEW_HITS // 2)
+            if self.upkeep and self.upkeep.due(n):
+                self.upkeep.review(lobes, state, j)  # in place of the update, to bound the time
+                return
+        lobes.pull(state, j, x, y[j])  # step 2c
+
+    def _settle(self, lobes: Lobes, state: State, x: Values) -> None:
+        j = int(state["vacant"])
+        if self.upkeep and state["hits"][j]:
+            state["settled"] = self.upkeep.reseed(lobes, state, j, x)
+        elif lobes.seed(state, j, x):  # step 1
+            state["hits"][j] = 1
+            state["settled" if j + 1 == self.components else "vacant"] += 1
+
+    def _halve_hits(self, lobes: Lobes, state: State) -> None:
+        """Keeps the counts in range and in proportion."""
+        state["hits"] = (np.minimum(state["hits"], COUNT_LIMIT) + 1) // 2
+        if self.upkeep:
+            self.upkeep.open_window(lobes, state)
 
     def reopen(self, f: Format, state: State) -> None:
-        state["seeded"] = state["hits"] = 0
+        state["hits"] = np.minimum(state["hits"], YOUNG_HITS)
+        self.lobes(f).reopen(state)
+        if self.upkeep:
+            self.upkeep.reopen(self.lobes(f), state)
 
     def converged(self, f: Format, state: State) -> bool:
         return (
             int(np.minimum(state["hits"], 2 * MATURE_HITS).sum()) >= MATURE_HITS * self.components
         )
+
+    @property
+    def explained(self) -> float:
+        """The share of the winner's squared response that is no surprise.
+
+        The largest of c squared responses to white noise is about 1 + ln c.
+        """
+        return 1 - 1 / (1 + log(self.components))
+
+    def score(self, f: Format, x: Values, y: Values) -> tuple[Values, Values]:
+        """For rows of samples and their responses: each one's winner, and its novelty.
+
+        Novelty is the squared Mahalanobis distance under a lobe that has unit variance across
+        its axis and 1 + ln c along it.
+        """
+        lobes = self.lobes(f)
+        winners = np.argmax(lobes.belongingness(y), axis=1)
+        best = np.maximum(lobes.belongingness(y[np.arange(len(y)), winners]), 0)
+        total, along = lobes.energies(f.wide(x), f.wide(best))
+        return winners, np.maximum(total - f.scale(along, f.rate(self.explained)), 0)
 
     def unit(self, f: Format, input_unit: float) -> float:
         return input_unit * self.lobes(f).unit

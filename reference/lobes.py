@@ -1,5 +1,6 @@
 """How lobe vectors are stored and moved: the part of LCA that depends on the number format."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import isqrt
 
@@ -7,58 +8,141 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.reference.amnesic import Amnesic
-from lobekit.reference.formats import Format, Values, ceil_log2, divide
+from lobekit.reference.formats import Format, Values, ceil_log2, divide, saturate
 from lobekit.reference.stage import Field, State
 
 MASTER_BITS = 30
+DIRECTION_BITS = 14
 MASS_LIMIT = 2**30
 LEAST_FORGETTING = 2**-16  # a longer memory would round the gain to nothing
 
 
 @dataclass(frozen=True)
-class FloatLobes:
-    """The paper's matrix V, as unit columns and their lengths."""
+class Lobes(ABC):
+    """c lobes in k dimensions."""
 
     f: Format
     k: int
     c: int
+    symmetric: bool
+    amnesic: Amnesic
+
+    def belongingness(self, responses: Values) -> Values:
+        """Section 2.5."""
+        return abs(responses) if self.symmetric else responses
+
+    def nearest(self, state: State, j: int) -> tuple[int, Values]:
+        """The other lobe that overlaps most with lobe j, and their cosine."""
+        overlaps = self.belongingness(self.respond(state, self.direction(state, j)))
+        overlaps[j] = 0
+        return int(np.argmax(overlaps)), overlaps.max()
+
+    @abstractmethod
+    def fields(self) -> list[Field]: ...
+
+    @property
+    @abstractmethod
+    def unit(self) -> int:
+        """The response of a lobe to one unit along it."""
+
+    @abstractmethod
+    def matrix(self, state: State) -> NDArray[np.float64]: ...
+
+    @abstractmethod
+    def respond(self, state: State, y: Values) -> Values: ...
+
+    @abstractmethod
+    def seed(self, state: State, j: int, y: Values) -> bool:
+        """Point lobe j along y, unless y is too short to have a direction."""
+
+    @abstractmethod
+    def pull(self, state: State, j: int, y: Values, response: Values) -> None:
+        """Step 2c."""
+
+    def grow_older(self, state: State, j: int, n: int) -> None:  # noqa: B027
+        """Say that lobe j has about n hits, for the updates until the next call."""
+
+    def reopen(self, state: State) -> None:  # noqa: B027
+        """Follow a fall in the hit counts."""
+
+    @abstractmethod
+    def clear(self, state: State, j: int) -> None: ...
+
+    @abstractmethod
+    def direction(self, state: State, j: int) -> Values:
+        """Lobe j in the form of a sample."""
+
+    @abstractmethod
+    def cosine(self, value: float) -> Values:
+        """A constant in the format of `overlap` and `nearest`."""
+
+    @abstractmethod
+    def overlap(self, state: State, j: int, other: int) -> Values: ...
+
+    @abstractmethod
+    def subtract(self, state: State, j: int, other: int, cosine: Values) -> None:
+        """Take a multiple of another lobe from lobe j."""
+
+    @property
+    def energy_shift(self) -> int:
+        """The bits that `energies` drops."""
+        return 0
+
+    @abstractmethod
+    def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
+        """|y|^2 and l^2 for each row, in one format."""
+
+
+class FloatLobes(Lobes):
+    """The paper's matrix V, as unit columns and their lengths."""
+
     unit = 1
 
     def fields(self) -> list[Field]:
         return [("lobes", self.f.real, (self.k, self.c)), ("lengths", self.f.real, (self.c,))]
 
-    def respond(self, state: State, y: Values) -> Values:
-        return self.f.sum(state["lobes"] * y[:, None])
-
-    def seed(self, state: State, j: int, v: Values) -> bool:
-        """Set lobe j to v, unless v is too short to have a direction."""
-        length = self.f.sqrt(self.f.dot(v, v))
-        if length > 0:
-            state["lobes"][:, j], state["lengths"][j] = v * (1 / length), length
-        return bool(length > 0)
-
-    def pull(
-        self, state: State, j: int, y: Values, response: Values, amnesic: Amnesic, n: int
-    ) -> None:
-        """Step 2c: v <- w1 v + w2 l y."""
-        w2 = amnesic.weight(self.f, n)
-        w1 = 1 - w2
-        self.seed(state, j, w1 * state["lengths"][j] * state["lobes"][:, j] + w2 * response * y)
-
     def matrix(self, state: State) -> NDArray[np.float64]:
         return state["lobes"].T.astype(np.float64)
 
+    def respond(self, state: State, y: Values) -> Values:
+        return self.f.sum(state["lobes"] * y[:, None])
 
-@dataclass(frozen=True)
-class FixedLobes:
+    def seed(self, state: State, j: int, y: Values) -> bool:
+        length = self.f.sqrt(self.f.dot(y, y))
+        if length > 0:
+            state["lobes"][:, j], state["lengths"][j] = y * (1 / length), length
+        return bool(length > 0)
+
+    def pull(self, state: State, j: int, y: Values, response: Values) -> None:
+        """v <- w1 v + w2 l y."""
+        w2 = self.amnesic.weight(self.f, int(state["hits"][j]))
+        w1 = 1 - w2
+        self.seed(state, j, w1 * state["lengths"][j] * state["lobes"][:, j] + w2 * response * y)
+
+    def clear(self, state: State, j: int) -> None:
+        state["lobes"][:, j] = 0
+
+    def direction(self, state: State, j: int) -> Values:
+        return self.f.wide(state["lobes"][:, j])
+
+    def cosine(self, value: float) -> Values:
+        return self.f.real(value)
+
+    def overlap(self, state: State, j: int, other: int) -> Values:
+        return self.f.dot(self.direction(state, j), self.direction(state, other))
+
+    def subtract(self, state: State, j: int, other: int, cosine: Values) -> None:
+        state["lobes"][:, j] -= cosine * self.direction(state, other)
+
+    def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
+        return self.f.sum(samples * samples, axis=1), responses * responses
+
+
+class FixedLobes(Lobes):
     """Unit rows in Q30, which respond through their top 16 bits.
 
     Learning in 16 bits would stall and then drift. Only the winner pays for the wider row.
     """
-
-    f: Format
-    k: int
-    c: int
 
     @property
     def bits(self) -> int:
@@ -70,32 +154,36 @@ class FixedLobes:
         return 2**self.bits
 
     def fields(self) -> list[Field]:
-        return [("lobes", np.int32, (self.c, self.k)), ("masses", np.int32, (self.c,))]
+        each = (self.c,)
+        return [
+            ("masses", np.int32, each),
+            ("forgetting", np.int32, each),
+            ("lobes", np.int32, (self.c, self.k)),
+        ]
+
+    def matrix(self, state: State) -> NDArray[np.float64]:
+        return (state["lobes"] >> (MASTER_BITS - self.bits)).astype(np.float64)
 
     def respond(self, state: State, y: Values) -> Values:
         return (state["lobes"] >> (MASTER_BITS - self.bits)) @ y
 
     def seed(self, state: State, j: int, y: Values) -> bool:
-        """Point lobe j along y, unless y is zero."""
         length = isqrt(int(y @ y) << 16)  # in Q8, so that a few counts still give a unit row
         if length:
             state["lobes"][j] = y * (2 ** (MASTER_BITS + 8) // length)
             state["masses"][j] = 0
         return bool(length)
 
-    def pull(
-        self, state: State, j: int, y: Values, response: Values, amnesic: Amnesic, n: int
-    ) -> None:
-        """Step 2c in Oja's form, which needs no square root: u <- u + g y - h u.
+    def pull(self, state: State, j: int, y: Values, response: Values) -> None:
+        """Oja's form, which needs no square root: u <- u + g y - h u.
 
         The lobe's mass, |v| / w2, is the amnesic sum of its squared responses, and g = l / mass.
         h = g l + g^2 (|y|^2 - l^2) / 2 keeps |u| at one. Taking the mass as at least 3 |y|^2
         keeps h below 1/2.
         """
         response, row = int(response), self.f.wide(state["lobes"][j])
-        forgetting = max(amnesic.weight(self.f, n, newest=0), self.f.rate(LEAST_FORGETTING))
         square = response * response >> (self.bits + 26)
-        mass = int(state["masses"][j])
+        mass, forgetting = int(state["masses"][j]), int(state["forgetting"][j])
         state["masses"][j] = mass = min(mass - self.f.scale(mass, forgetting) + square, MASS_LIMIT)
 
         energy = int(y @ y) >> (MASTER_BITS - self.bits)
@@ -103,5 +191,34 @@ class FixedLobes:
         h = g * (response + (g * (energy - (square >> 4)) >> 1)) >> (self.bits - 2)
         state["lobes"][j] = row + (-h * (row >> 16) >> 16) + g * y
 
-    def matrix(self, state: State) -> NDArray[np.float64]:
-        return (state["lobes"] >> (MASTER_BITS - self.bits)).astype(np.float64)
+    def grow_older(self, state: State, j: int, n: int) -> None:
+        forgetting = self.amnesic.weight(self.f, n, newest=0)
+        state["forgetting"][j] = max(forgetting, self.f.rate(LEAST_FORGETTING))
+
+    def reopen(self, state: State) -> None:
+        state["masses"] = 0
+
+    def clear(self, state: State, j: int) -> None:
+        state["lobes"][j] = 0
+
+    def direction(self, state: State, j: int) -> Values:
+        return self.f.wide(state["lobes"][j]) >> (MASTER_BITS - DIRECTION_BITS)
+
+    def cosine(self, value: float) -> Values:
+        return round(value * 2 ** (DIRECTION_BITS + self.bits))
+
+    def overlap(self, state: State, j: int, other: int) -> Values:
+        product = self.direction(state, j) @ self.direction(state, other)
+        return product >> (DIRECTION_BITS - self.bits)
+
+    def subtract(self, state: State, j: int, other: int, cosine: Values) -> None:
+        gain = -(cosine >> (2 * DIRECTION_BITS + self.bits - MASTER_BITS))
+        state["lobes"][j] = state["lobes"][j] + gain * self.direction(state, other)
+
+    @property
+    def energy_shift(self) -> int:
+        return ceil_log2(self.k)
+
+    def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
+        along = responses * responses >> (2 * self.bits + self.energy_shift)
+        return (samples * samples).sum(axis=1) >> self.energy_shift, saturate(along)
