@@ -114,12 +114,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def condition(self, X: ArrayLike) -> Array:
         """X as the learner sees it: filtered and centred, in its own units."""
-        samples = self.quantize(X)
-        head, state = self.pipeline_.conditioning(self.state_)
-        if head.stages:
-            head.restart_filters(state)
-            samples = backends.runner(head, self.backend).run(state, samples, learn=False)
-        return samples / head.output_unit(self._quantizer.unit)
+        samples, (head, _) = self.quantize(X), self.pipeline_.head(self.state_)
+        return self._through(len(head.stages), samples) / head.output_unit(self._quantizer.unit)
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The conditioned input, with its mean, that best explains these components."""
@@ -338,6 +334,14 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             if keep:
                 outputs[first : first + rows] = block
         return outputs
+
+    def _through(self, count: int, samples: Array) -> Array:
+        """A quantized recording after the first so many stages, which do not learn from it."""
+        if not count:
+            return samples
+        head, state = self.pipeline_.head(self.state_, count)
+        head.restart_filters(state)
+        return backends.runner(head, self.backend).run(state, samples, learn=False)
 
     def _checked(self, X: Any) -> Array:
         """scikit-learn's checks take longer than a step, so plain arrays go round them."""

@@ -3,7 +3,8 @@
 import numpy as np
 
 from lobekit.cleaning import Exclude
-from lobekit.estimator import Array, Estimator
+from lobekit.density import LobeDensity
+from lobekit.estimator import Array
 from lobekit.quantizer import peak
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import SIGNAL_BITS
@@ -17,7 +18,7 @@ WHITE_BITS = 10  # in 16 bits, room for peaks of 32 standard deviations
 UPKEEP = {"reseed": Upkeep(), "eliminate": Upkeep(eliminate=True), "none": None, None: None}
 
 
-class LCA(Estimator):
+class LCA(LobeDensity):
     """Lobe component analysis: the cheapest learner, and the one for any number of features.
 
     Parameters

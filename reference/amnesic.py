@@ -57,6 +57,16 @@ class Amnesic(Settings):
             mean = (1 - w2) * mean + w2 * x
         return mean
 
+    def weights(self, n: int) -> NDArray[np.float64]:
+        """Eq. 13: the weight of each of the first n samples in their mean. They sum to one."""
+        w2 = np.array([min((1 + self.mu(t)) / t, 1) for t in range(1, n + 1)])
+        kept = np.cumprod(1 - w2[:0:-1])[::-1]
+        return w2 * np.append(kept, 1)
+
+    def error_coefficient(self, n: int) -> float:
+        """Eq. 15's c(n): the variance of the mean of n independent samples, over that of one."""
+        return float(np.sum(self.weights(n) ** 2))
+
     def weight(self, f: Format, n: int, newest: int = 1) -> Values:
         """(newest + mu(n)) / n as a rate, at most one: eq. 11's w2, unless `newest` is 0."""
         sections, bits = self.sections(f, newest)

@@ -130,9 +130,10 @@ class Pipeline(Settings):
             if verdict:
                 return
 
-    def conditioning(self, state: State) -> tuple["Pipeline", State]:
-        """The leading stages that filter and centre, with a copy of their state."""
-        return self._head, self._head.take(state)
+    def head(self, state: State, count: int | None = None) -> tuple["Pipeline", State]:
+        """The first so many stages, by default those that filter and centre, and their state."""
+        head = self._head if count is None else Pipeline(self.dtype, self.stages[:count])
+        return head, head.take(state)
 
     def take(self, other: State) -> State:
         """A state of this pipeline, with a copy of each part that the other state has too."""

@@ -15,6 +15,8 @@ MODELS = {
     "lca": ("LCA", 5, {}),
     "lca-1": ("LCA", 1, {}),
     "lca-white": ("LCA", 7, {"whiten": False, "n_components": 9}),
+    "lca-one-sided": ("LCA", 2, {"whiten": False, "n_components": 4, "symmetric": False}),
+    "lca-eliminating": ("LCA", 2, {"whiten": False, "n_components": 3, "upkeep": "eliminate"}),
     "lca-filtered": ("LCA", 3, FILTERS),
 }
 

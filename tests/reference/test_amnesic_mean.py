@@ -36,3 +36,20 @@ def test_weights_follow_equation_11(amnesic, dtype, tolerance):
 def test_bad_schedules_are_refused(bad):
     with pytest.raises(ValueError, match="got"):
         Amnesic(**bad)
+
+
+@pytest.mark.parametrize("amnesic", SCHEDULES, ids=str)
+def test_equation_13_unrolls_the_mean(amnesic):
+    for n in (1, 2, 300):
+        weights = amnesic.weights(n)
+        np.testing.assert_allclose(weights, amnesic.mean(np.eye(n)), atol=1e-14)
+        assert weights.min() >= 0
+        assert weights.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("mu", [0, 1, 2])
+def test_the_error_coefficient_is_the_variance_of_the_mean(mu):
+    amnesic, n = Amnesic.constant(mu), 200
+    means = amnesic.mean(np.random.default_rng(mu).normal(size=(n, 20_000)))
+    assert amnesic.error_coefficient(n) == pytest.approx(means.var(), rel=0.04)
+    assert n * amnesic.error_coefficient(n) == pytest.approx((1 + mu) ** 2 / (1 + 2 * mu), rel=0.02)
