@@ -82,7 +82,8 @@ class LCA(LobeDensity):
         if self.upkeep not in UPKEEP:
             raise ValueError(f"upkeep must be reseed, eliminate or none, got {self.upkeep!r}")
         components = self._size("n_components", inputs)
-        lca = Lca(inputs, components, amnesic, bool(self.symmetric), UPKEEP[self.upkeep])
+        upkeep = UPKEEP[self.upkeep] if components > 1 else None  # a lone lobe has no rival
+        lca = Lca(inputs, components, amnesic, bool(self.symmetric), upkeep)
         return [*self._front(inputs, samples), lca]
 
     def _front(self, inputs: int, samples: Array | None) -> list[Stage]:

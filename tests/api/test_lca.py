@@ -55,13 +55,13 @@ def test_without_upkeep_it_is_section_2_9(mu):
 def test_a_duplicate_lobe_moves_to_the_unclaimed_source(symmetric, dtype):
     k = 6
     wanted = np.eye(k) if symmetric else np.vstack([np.eye(k), -np.eye(k)])
-    seeds = np.vstack([wanted[0] + 0.3 * wanted[1], wanted[0] - 0.3 * wanted[1], wanted[1:-1]])
-    samples = np.vstack([seeds, sources(k, 6000)])
-    samples[: len(seeds) + 1500, -1] = 0  # long enough for the pair to be reviewed
-    model = LCA(len(wanted), whiten=False, symmetric=symmetric, dtype=dtype)
-    model = assert_twins(model, samples)
-    assert model.state_["lca"]["tries"].any()
-    assert (wanted @ model.components_.T).max(axis=1).min() > 0.97
+    model = LCA(len(wanted), whiten=False, symmetric=symmetric, mu=0, dtype=dtype)
+    # Two lobes settle on the first source while the last is missing.
+    nudge = 0.1 * wanted[1]
+    rows = np.vstack([wanted[0] + nudge, wanted[0] - nudge, wanted[1:-1]])
+    model = assert_twins(model, 2 * np.tile(rows, (80, 1)))
+    assert model.state_["lca"]["tries"].sum() == 1
+    assert (wanted @ model.components_.T).max(axis=1).min() > 0.99
 
 
 @pytest.mark.parametrize("dtype", FORMATS)
@@ -83,11 +83,12 @@ def test_elimination_leaves_one_lobe_for_each_source(dtype):
 
 @pytest.mark.parametrize("dtype", FORMATS)
 def test_lobes_that_truly_overlap_are_left_in_peace(dtype):
-    directions = np.array([[1, 0], [np.cos(0.4), np.sin(0.4)]])
-    samples = sources(1, 20_000) * directions[np.random.default_rng(0).integers(2, size=20_000)]
+    angles = np.random.default_rng(0).choice([0, 0.4], 20_000)
+    noise = 0.2 * sources(2, 20_000, seed=1)
+    samples = sources(1, 20_000) * np.column_stack([np.cos(angles), np.sin(angles)]) + noise
     model = LCA(whiten=False, dtype=dtype).fit(samples)
     assert model.state_["lca"]["tries"].max() == 3
-    assert model.hits_.max() > 9000
+    assert model.hits_.min() > 4000
 
 
 def test_more_lobes_than_dimensions_find_what_no_ica_can():
