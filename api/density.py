@@ -78,8 +78,10 @@ class LobeDensity(Estimator):
     @property
     def _novelty_unit(self) -> float:
         lobes = self._lca.lobes(self.pipeline_.format)
-        head, _ = self.pipeline_.head(self.state_, self.pipeline_.stages.index(self._lca))
-        return head.output_unit(self._quantizer.unit) ** 2 / 2**lobes.energy_shift
+        unit = self._quantizer.unit
+        for stage in self.pipeline_.stages[: self.pipeline_.stages.index(self._lca)]:
+            unit = stage.unit(self.pipeline_.format, unit)
+        return unit**2 / 2**lobes.energy_shift
 
     def _place(self, X: ArrayLike) -> tuple[Array, Array]:
         """Winners and novelties, as C gives them."""
