@@ -162,7 +162,9 @@ def fit(
         notch=notch,
         full_scale=full_scale,
     )
-    command_fit.run(model, file, out or Path(f"{file.stem}.npz"), exclusion, channels, rate, json)
+    command_fit.run(
+        model, file, out or command_fit.default_output(file), exclusion, channels, rate, json
+    )
 
 
 @app.command(

@@ -47,6 +47,17 @@ def _parse_setting(setting: str) -> tuple[str, Any]:
         return name, text
 
 
+def default_output(file: Path) -> Path:
+    """Named after the recording. It may replace an earlier model, but no archive of the user's."""
+    out = Path(f"{file.stem}.npz")
+    if out.exists():
+        try:
+            load(out)
+        except ValueError:
+            raise ValueError(f"{out} exists and is no model; name the output with -o") from None
+    return out
+
+
 def run(
     model: Estimator,
     file: Path,

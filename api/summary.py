@@ -9,6 +9,8 @@ from scipy.signal import welch
 from lobekit.estimator import Array, Estimator
 from lobekit.picking import REGULAR, WINDOW_SECONDS, beat_rate
 
+GLITCH = 20  # times the 99th percentile: one such row would decide every figure
+
 
 @dataclass(frozen=True)
 class Component:
@@ -20,9 +22,11 @@ class Component:
 
 
 def summarize(model: Estimator, X: ArrayLike) -> list[Component]:
-    """Describe each component by what it gives for X."""
+    """Describe each component by what it gives for X, less glitches and the filters' start."""
     outputs, mixing = np.asarray(model.excluding(None).transform(X), dtype=float), model.mixing_
     outputs = outputs[min(settling_rows(model), len(outputs) // 4) :]
+    sizes = np.linalg.norm(outputs - np.median(outputs, axis=0), axis=1)
+    outputs = outputs[sizes <= GLITCH * (np.percentile(sizes, 99) or np.inf)]
     variances = outputs.var(axis=0)
     powers = variances * (mixing**2).sum(axis=0)
     standard = (outputs - outputs.mean(axis=0)) / np.sqrt(np.where(variances > 0, variances, 1))

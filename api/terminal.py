@@ -7,6 +7,8 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -86,12 +88,17 @@ def print_input(recording: RecordingStream) -> None:
     rate, samples = recording.sample_rate, recording.samples
     timing = f" at {rate:g} Hz ({samples / rate:,.1f} s)" if rate else ", with no rate (see --rate)"
     print(f"Read {recording.path}: {samples:,} samples{timing}")
-    print("  channels:", _listing(zip(recording.channels, recording.units, strict=True)))
+    print("  channels:", _grouped(zip(recording.channels, recording.units, strict=True)))
     if recording.left_out:
-        print("  left out:", _listing(recording.left_out.items()))
+        print("  left out:", _grouped(sorted(recording.left_out.items(), key=itemgetter(1))))
     if recording.missing:
         print(f"  missing:  {recording.missing:,} values, each filled with the one before")
 
 
-def _listing(notes: Iterable[tuple[str, str]]) -> str:
-    return ", ".join(f"{name} ({note})" if note else name for name, note in notes)
+def _grouped(notes: Iterable[tuple[str, str]]) -> str:
+    """Names, a line for each run that shares a note."""
+    runs = [
+        ", ".join(name for name, _ in run) + (f" ({note})" if note else "")
+        for note, run in groupby(notes, itemgetter(1))
+    ]
+    return f"\n{'':12}".join(runs)

@@ -91,7 +91,7 @@ def test_fit_and_apply_equal_python(run, algorithm, kind, dtype):
 def test_fit_says_what_it_read_and_what_comes_next(run):
     text = run("fit eeg.csv --channels 0-1 -o 'my model.npz'")
     assert "3,000 samples at 250 Hz" in text and "OnlineICA (f32)" in text and "converged" in text
-    assert "channels: Fz (uV), [bold]Cz (uV)" in text and "Pz (not chosen)" in text
+    assert "channels: Fz, [bold]Cz (uV)" in text and "Pz (not chosen)" in text
     assert re.search(r"\d+\.\d%.* Hz +(Fz|\[bold\]Cz)", text)
     suggestions = re.findall(r"^  lobekit (.*)", text, re.M)
     assert len(suggestions) == 2
@@ -145,6 +145,7 @@ def test_apply_matches_channels_by_name(run):
         ("fit eeg.csv --set colour=red", 1, "colour"),
         ("fit eeg.csv --set highpass=fast", 1, "highpass"),
         ("fit eeg.csv --resume eeg.npz --notch 50", 1, "notch already"),
+        ("fit own.npy", 1, "own.npz exists"),
         ("fit bare.npy --highpass 1", 1, "--rate"),
         ("apply eeg.csv eeg.npz -o out.csv", 1, "not a lobekit model"),
         ("apply eeg.npz eeg.csv -o eeg.csv", 1, "another name"),
@@ -170,6 +171,8 @@ def test_an_error_is_one_line_and_changes_nothing(run, line, status, message):
     write("fewer.csv", X[:, :2], NAMES[:2])
     write("millivolts.csv", unit="mV")
     np.save("bare.npy", X)
+    np.save("own.npy", X)
+    np.savez("own.npz", X)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(line, status)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

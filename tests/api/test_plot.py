@@ -63,7 +63,9 @@ def test_summary_describes_known_sources():
     tone = 3 * np.sqrt(2) * np.sin(2 * np.pi * 25 * time + 0.3)
     noise = np.random.default_rng(0).laplace(scale=np.sqrt(0.5), size=len(time))
     signals = np.column_stack([noise, tone])
-    first, second = summarize(lobekit.CCIPCA(sample_rate=200).fit(signals), signals)
+    model = lobekit.CCIPCA(sample_rate=200).fit(signals)
+    signals[-100] = 1e4
+    first, second = summarize(model, signals)
     assert (first.strongest_channel, second.strongest_channel) == ("ch1", "ch0")
     assert first.variance_share == pytest.approx(0.9, abs=0.01)
     assert first.main_frequency == pytest.approx(25, abs=0.2)
