@@ -1,6 +1,7 @@
 """What all estimators share: scikit-learn's conventions around a pipeline and its state."""
 
 from copy import copy
+from math import inf
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Self
