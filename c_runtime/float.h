@@ -7,6 +7,10 @@
 #pragma STDC FP_CONTRACT OFF
 #elif defined(__GNUC__)
 #pragma GCC optimize("fp-contract=off")
+#if defined(__ARM_FEATURE_MVE) && __GNUC__ < 13
+/* The assembler of that time takes a conditional VCVT for a Helium instruction, and fails. */
+#pragma GCC optimize("no-if-conversion", "no-if-conversion2")
+#endif
 #endif
 
 #include "lk_bits.h"
@@ -18,15 +22,6 @@ LK_INLINE lk_real lk_mul(lk_real a, lk_real signal) { return a * signal; }
 LK_INLINE lk_real lk_scale(lk_real a, lk_real rate) { return a * rate; }
 LK_INLINE lk_real lk_div(lk_real a, lk_real signal) { return a / signal; }
 LK_INLINE lk_real lk_ratio(lk_real a, lk_real b) { return a / b; }
-
-/* A count below 2^31, as a number. */
-LK_INLINE lk_real lk_count(uint32_t n)
-{
-#if defined(__ARM_FEATURE_MVE) && !defined(__clang__)
-    __asm__("" : "+r"(n)); /* with Helium, binutils 2.40 rejects GCC's conditional conversion */
-#endif
-    return (lk_real)(int32_t)n;
-}
 
 /* a * 2^bits. */
 LK_INLINE lk_real lk_shift(lk_real a, int bits)
