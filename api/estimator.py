@@ -102,7 +102,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def restart_filters(self) -> Self:
         """Say that the next row starts a new recording, so that the filters do not ring."""
-        self.pipeline_.restart_filters(self._fitted_state())
+        state = self._fitted_state()
+        self.pipeline_.restart_filters(state)
         return self
 
     # Using what was learned

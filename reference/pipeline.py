@@ -102,11 +102,17 @@ class Pipeline(Settings):
         names = state.dtype.names
         return [(s, state[s.name] if s.name in names else None) for s in self.stages]
 
+    def check(self, samples: NDArray[Any]) -> None:
+        """Raise on the first row that a step would refuse. Fixed point refuses none."""
+        if not self.format.fixed:
+            good = (abs(samples) < 2.0**self.input_limit_bits).all(axis=1)
+            if not good.all():
+                raise BadSampleError(int(np.argmin(good)))
+
     def run(self, state: State, samples: NDArray[Any], learn: bool = True) -> NDArray[Any]:
         """Respond to each row, and then learn from it. A bad row leaves the state as it was."""
         f, parts = self.format, self.parts(state)
-        if not f.fixed and not (good := (abs(samples) < 2.0**self.input_limit_bits).all(1)).all():
-            raise BadSampleError(int(np.argmin(good)))
+        self.check(samples)
         outputs = np.empty((len(samples), self.outputs), self.output_type)
         for row, sample in enumerate(f.wide(samples)):
             y = channels = sample
