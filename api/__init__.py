@@ -8,6 +8,7 @@ _HOMES = {
     "CCIPCA": "ccipca",
     "Infomax": "infomax",
     "LCA": "lca",
+    "OnlineICA": "online_ica",
     "generate": "export",
     "load": "model_file",
     "open_output": "writing",

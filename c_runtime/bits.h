@@ -42,6 +42,14 @@ LK_RARE uint32_t lk_isqrt(uint64_t n)
     return (uint32_t)root;
 }
 
+LK_INLINE int lk_silent(const lk_real *x, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (x[i] != 0)
+            return 0;
+    return 1;
+}
+
 LK_INLINE void lk_copy(void *to, const void *from, size_t bytes)
 {
     for (size_t i = 0; i < bytes; i++)

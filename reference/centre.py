@@ -7,36 +7,49 @@ from numpy.typing import NDArray
 
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import Format, Values, clip
-from lobekit.reference.stage import Field, Stage, State, grow_older
+from lobekit.reference.stage import Field, Stage, State, Verdict, grow_older
+
+PATIENCE = 2048  # samples for which a channel may stay on one side of its mean
+CHASING_AGE = 256  # the age at which the mean chases a channel that stays longer
 
 
 @dataclass(frozen=True)
 class Centre(Stage):
-    """An amnesic mean that a glitch cannot drag: deviations count up to 4 recent peaks."""
+    """An amnesic mean that follows a new DC level, but that a glitch cannot drag.
+
+    Deviations count up to 4 recent peaks. The mean starts from the first sample that differs
+    from the very first, which is often a glitch or the start of a silence.
+    """
 
     amnesic: Amnesic = Amnesic(c=1)  # noqa: RUF009 (frozen)
 
     kind = "centre"
-    conditions = True
+    gates = True
 
     def fields(self, f: Format) -> list[Field]:
-        vectors = ("mean", "carry", "peak")
-        return [("age", np.uint32, ())] + [(name, f.real, (self.inputs,)) for name in vectors]
+        vectors = [(name, f.real, (self.inputs,)) for name in ("mean", "carry", "peak")]
+        return [("age", np.uint32, ()), *vectors, ("run", np.int32, (self.inputs,))]
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
         return x - state["mean"] if state["age"] else x - x
 
-    def learn(self, f: Format, state: State, x: Values, y: Values) -> None:
+    def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
+        if state["age"] < 2:
+            state["age"], state["mean"] = 1 + y.any(), x
+            return Verdict.HOLD
         age = grow_older(state)
-        if age == 1:
-            state["mean"] = x
-            return
+        run = state["run"]
+        side = np.sign(y).astype(np.int32)
+        state["run"] = clip(np.where(run * side > 0, run + side, side), PATIENCE)
         peak = f.wide(state["peak"])
-        deviation: Values = np.where(peak > 0, clip(y, f.shift(peak, 2)), y)
+        deviation = np.where(peak > 0, clip(y, f.shift(peak, 2)), y)
         state["peak"] = np.maximum(abs(deviation), peak - f.shift(peak, -6))
         state["mean"], state["carry"] = f.accumulate(
-            state["mean"], state["carry"], deviation, self.amnesic.weight(f, age)
+            state["mean"], state["carry"], deviation, self.amnesic.weight(f, age - 1)
         )
+        if abs(state["run"]).max() == PATIENCE:
+            state["age"] = min(age, CHASING_AGE)
+        return Verdict.TRUST
 
     def reopen(self, f: Format, state: State) -> None:
         state["age"], state["peak"] = 1, 0

@@ -68,7 +68,7 @@ class Unmixer(Stage):
     def tame(self, f: Format, u: Values) -> tuple[Values, Values, bool]:
         """Halve u until it is no glitch. Returns it, its mean square and whether it was one."""
         loud = False
-        while (power := self._power(f, u)) > f.signal(POWER_LIMIT):
+        while (power := self.power(f, u)) > f.signal(POWER_LIMIT):
             u, loud = f.shift(u, -1), True
         return u, power, loud
 
@@ -151,7 +151,8 @@ class Unmixer(Stage):
         column = f.wide(column)
         return f.dot(column, column, 2 * (SIGNAL_BITS - COLUMN_BITS) * f.fixed)
 
-    def _power(self, f: Format, u: Values) -> Values:
+    def power(self, f: Format, u: Values) -> Values:
+        """The mean square."""
         if not f.fixed:
             return f.dot(u, u) * f.rate(1 / self.inputs)
         coarse = u >> 6  # so that the sum of squares fits 64 bits

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lobekit.reference import watchdog
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import Format, Values
-from lobekit.reference.stage import COUNT_LIMIT, Field, State, Verdict, grow_older
+from lobekit.reference.stage import Field, State, Verdict, grow_older
 from lobekit.reference.unmixer import Unmixer
 
-PATIENCE = 2000  # how far odd samples may outnumber ordinary ones before learning reopens
-QUIET = 1 / 64
+AMNESIA = 0.5
 
 
 @dataclass(frozen=True)
@@ -26,33 +26,64 @@ class Whitener(Unmixer):
 
     @property
     def amnesic(self) -> Amnesic:
-        k = self.inputs
-        return Amnesic(n1=2 * k, n2=22 * k, c=1, r=max(50_000, 2000 * k))
+        return Amnesic(n1=0, n2=0, c=AMNESIA, r=max(50_000, 2000 * self.inputs))
+
+    @property
+    def infancy(self) -> int:
+        """The ordinary samples for which w stays at its highest, to find any scale quickly."""
+        return 12 * self.inputs + 20
+
+    @property
+    def head_start(self) -> int:
+        """The amnesic count during infancy."""
+        return 3 * self.inputs + 2
 
     @property
     def warm_up(self) -> int:
         """The samples that it takes to whiten well enough for later stages to learn."""
-        return 20 * self.inputs + 40
+        return self.infancy + 16 * self.inputs + 20
 
     def fields(self, f: Format) -> list[Field]:
-        return [*super().fields(f), ("age", np.uint32, ()), ("strain", np.uint32, ())]
+        return [*super().fields(f), ("age", np.uint32, ()), *watchdog.fields(f, self.inputs)]
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
         u, power, loud = self.tame(f, y)
-        age = grow_older(state)
-        w = self.amnesic.weight(f, min(age + 2 * self.inputs, COUNT_LIMIT))
-        damping = f.signal(2) + f.mul(f.scale(f.signal(1.5 * self.inputs), w), power)
-        self.update(f, state, f.shift(w, -1), [(f.mul(-f.div(w, damping), u), u)])
-        self.maintain(f, state, x, loud)
+        quiet = power < f.signal(watchdog.QUIET)
+        if quiet and not x.any():
+            return Verdict.HOLD
+        age = int(state["age"])
+        infant = age < self.infancy
+        w = self.amnesic.weight(f, max(age - self.infancy, 0) + self.head_start)
 
-        odd = loud or power < f.signal(QUIET)
-        state["strain"] = max(int(state["strain"]) + (1 if odd else -1), 0)
-        if state["strain"] > PATIENCE:
-            return Verdict.CHANGED
+        if not infant:
+            change = self.power(f, u - state["previous"])
+            state["previous"] = u
+            if watchdog.observe(f, state, power, change) and watchdog.judge(
+                f, state, w, self.review(f, state)
+            ):
+                return Verdict.CHANGED
+            if watchdog.distrusts(f, state, power):
+                return Verdict.HOLD
+        if not (infant and (loud or quiet)):
+            age = grow_older(state)
+
+        self.adapt(f, state, u, power, w)
+        self.maintain(f, state, x, loud)
         return Verdict.HOLD if loud or age <= self.warm_up else Verdict.TRUST
+
+    def shrink(self, f: Format, w: Values, power: Values) -> Values:
+        """The rate at which W shrinks along u."""
+        return f.div(w, f.signal(2) + f.mul(f.scale(f.signal(1.5 * self.inputs), w), power))
+
+    def adapt(self, f: Format, state: State, u: Values, power: Values, w: Values) -> None:
+        self.update(f, state, f.shift(w, -1), [(f.mul(-self.shrink(f, w, power), u), u)])
+
+    def review(self, f: Format, state: State) -> bool:
+        """A subclass's work at the end of each block. True if what it had found has faded."""
+        return False
 
     def reopen(self, f: Format, state: State) -> None:
         state["age"] = state["strain"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
-        return bool(state["age"] > self.warm_up)
+        return bool(state["age"] > self.warm_up) and not watchdog.doubts(f, state)

@@ -1,0 +1,196 @@
+"""One-pass ICA: whitening and an approximate Newton step, in one rank-two update.
+
+docs/online-ica.md derives the equations.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lobekit.reference import watchdog
+from lobekit.reference.amnesic import Amnesic
+from lobekit.reference.formats import Format, Values, clip
+from lobekit.reference.stage import Field, State
+from lobekit.reference.whitener import AMNESIA, Whitener
+
+# Each output's score, and its contrast: zero if it is Gaussian, 0.6 if Laplace, -0.17 if uniform.
+GAUSSIAN_SLOPE = 0.68  # the mean slope of clip(u) for a standard normal u
+SHARPENING, SHARPEST, BLUNTEST = 8, 12, 0.95
+STEEPEST_LINE = 1.25  # bounds the score, and so every rate in fixed point
+WEAK, CLEAR, STRONG = 1 / 8, 3 / 16, 1  # contrasts
+EVIDENT = 1 / 16  # a contrast that is no accident
+
+# The schedule. Times are signals, in units of so many samples.
+UNIT = 4096
+GAIN = 1.1  # the step is GAIN / maturity; one is efficient, and less is much worse than more
+SLOWEST_AGEING = 1 / 64
+LONGEST_MEMORY = 2**20 / UNIT
+SYMMETRY = 3 / 7  # the share of the Newton step that whitening takes
+
+
+@dataclass(frozen=True)
+class Ica(Whitener):
+    """W <- W + mu [a (I - u u') - (1 - a) p u' + a u p'] W, for scores p of unit slope."""
+
+    kind = "ica"
+
+    @property
+    def amnesic(self) -> Amnesic:
+        return Amnesic.constant(AMNESIA)  # the step size sets the floor
+
+    @property
+    def youth(self) -> float:
+        """One over the step that finds sources soonest. This and the next four are per stride."""
+        return (12 * self.inputs + 16) / UNIT
+
+    @property
+    def memory(self) -> float:
+        """One over the smallest step."""
+        return min(3000 * max(self.inputs, 4), 2**17) / UNIT
+
+    @property
+    def adulthood(self) -> float:
+        """The maturity at which outputs count as converged."""
+        return min(250 * self.inputs / UNIT, self.memory / 2)
+
+    @property
+    def window(self) -> float:
+        """The time over which scores are fitted."""
+        return (400 + 75 * self.inputs) / UNIT
+
+    @property
+    def search(self) -> float:
+        """The time after which the step falls at full speed, whatever has been found."""
+        return 160 * self.inputs * (self.inputs + 40) / UNIT
+
+    @property
+    def first_window(self) -> float:
+        """Long enough that no tamed sample makes the fit overshoot."""
+        return (64 + 16 * self.inputs) / UNIT
+
+    @property
+    def probed(self) -> int:
+        """The outputs whose drift is watched; few enough that their sum fits a signal."""
+        return min(self.inputs, 32)
+
+    @property
+    def chance(self) -> float:
+        """The agreement between drifts that noise seldom reaches."""
+        return 0.6 + 0.3 / self.probed
+
+    def fields(self, f: Format) -> list[Field]:
+        scores = ("sharpness", "median", "line", "slope", "newton")
+        schedule = ("maturity", "window", "haste", "epoch", "agreement", "best", "strongest")
+        return [
+            *super().fields(f),
+            *((name, f.real, (self.inputs,)) for name in scores),
+            *((name, f.real, (self.probed,)) for name in ("drift", "last_drift")),
+            *((name, f.real, ()) for name in ("step", "fit_rate", *schedule)),
+        ]
+
+    def adapt(self, f: Format, state: State, u: Values, power: Values, w: Values) -> None:
+        p = self._score(f, state, u)
+        mu = f.wide(state["step"])
+        w = max(w, f.scale(mu, f.rate(2 * SYMMETRY)))
+        while f.scale(power, mu) > f.signal(0.25 / self.inputs):
+            mu = f.shift(mu, -1)
+        push = f.mul(f.mul(mu, f.signal(4 * (1 - SYMMETRY))), p)
+        pull = f.mul(f.mul(mu, f.signal(4 * SYMMETRY)), u)
+
+        # The rotation in this step, applied to a vector of ones.
+        n = self.probed
+        state["drift"] += f.scale(f.scale(f.sum(u[:n]), f.rate(SYMMETRY)), push[:n]) - f.scale(
+            f.scale(f.sum(p[:n]), f.rate(1 - SYMMETRY)), pull[:n]
+        )
+
+        # The scores' part of the diagonal is taken out again: scale is whitening's business.
+        grow = f.shift(w, -1) + clip(f.mul(f.shift(push, -2), u), f.rate(0.25))
+        left = f.mul(-self.shrink(f, w, power), u) - push
+        self.update(f, state, grow, [(left, u), (pull, p)])
+
+    def _score(self, f: Format, state: State, u: Values) -> Values:
+        """A quarter of p: a clipped ramp less its linear part. Also fits it to this sample."""
+        rate, sharpness = f.wide(state["fit_rate"]), f.wide(state["sharpness"])
+        ramp = f.mul(sharpness, u) - state["median"]
+        clipped = clip(ramp, f.signal(1))
+        bend = clipped - f.mul(state["line"], u)
+        slope = np.where(clipped == ramp, sharpness, f.signal(0))
+        state["median"] += f.scale(clipped, rate)
+        state["line"] += f.scale(bend, f.mul(rate, u))
+        state["slope"] += f.scale(slope - state["slope"], rate)
+        return f.mul(bend, state["newton"])
+
+    def review(self, f: Format, state: State) -> bool:
+        if not state["window"]:
+            state["window"] = f.signal(self.first_window)
+            state["sharpness"] = f.signal(1)
+            state["line"] = state["slope"] = f.signal(GAUSSIAN_SLOPE)
+        found, contrast = self._reshape(f, state)
+        self._cool(f, state, found)
+        self._follow(f, state)
+
+        best = f.wide(state["best"])
+        best = max(best - f.scale(f.shift(best, 3), f.wide(state["step"])), contrast)
+        state["best"] = best
+        return bool(best > f.signal(WEAK) and contrast < f.scale(best, f.rate(1 / 3)))
+
+    def _reshape(self, f: Format, state: State) -> tuple[Values, Values]:
+        """Suit each score to its contrast. Returns the share of clear outputs, and the mean."""
+        state["line"] = clip(state["line"], f.signal(STEEPEST_LINE))
+        contrast = f.wide(state["slope"]) - state["line"]
+        size = np.minimum(abs(contrast), f.signal(STRONG))
+        newton = np.array([f.div(f.signal(0.25), max(s, f.signal(WEAK))) for s in size])
+        state["newton"] = np.where(contrast < 0, -newton, newton)
+
+        wanted = f.signal(1) + f.mul(contrast, f.signal(SHARPENING))
+        wanted = np.minimum(np.maximum(wanted, f.signal(BLUNTEST)), f.signal(SHARPEST))
+        pace = f.shift(min(f.wide(state["fit_rate"]), f.rate(1 / 256)), watchdog.BLOCK_BITS + 2)
+        state["sharpness"] += f.scale(wanted - state["sharpness"], pace)
+
+        state["strongest"] = size.max()
+        size = np.where(contrast < 0, np.minimum(f.shift(size, 1), f.signal(STRONG)), size)
+        clear = f.scale(f.sum(np.minimum(size, f.signal(CLEAR))), f.rate(1 / self.inputs))
+        return f.mul(clear, f.signal(1 / CLEAR)), f.scale(f.sum(size), f.rate(1 / self.inputs))
+
+    def _cool(self, f: Format, state: State, found: Values) -> None:
+        """Grow older by a block, but slowly while sources are still to be found."""
+        stride, block = watchdog.stride(f, state), f.signal(watchdog.BLOCK / UNIT)
+        hurry = f.div(f.rate(watchdog.BLOCK / UNIT / self.search), stride)
+        state["haste"] = haste = min(f.wide(state["haste"]) + hurry, f.rate(0.9))
+        squared = f.mul(found, found)
+        ageing = max(
+            f.mul(block, f.mul(squared, squared)),
+            f.scale(block, haste + f.rate(SLOWEST_AGEING)),
+        )
+        memory = min(f.mul(stride, f.signal(self.memory)), f.signal(LONGEST_MEMORY))
+        state["maturity"] = maturity = min(f.wide(state["maturity"]) + ageing, memory)
+        state["step"] = f.div(f.rate(GAIN / UNIT), maturity + f.mul(stride, f.signal(self.youth)))
+
+        window = min(f.wide(state["window"]) + block, f.mul(stride, f.signal(self.window)))
+        state["window"], state["fit_rate"] = window, f.div(f.rate(1 / UNIT), window)
+
+    def _follow(self, f: Format, state: State) -> None:
+        """Grow younger if W keeps turning the same way: it is lagging behind the sources."""
+        maturity = f.wide(state["maturity"])
+        state["epoch"] += f.signal(watchdog.BLOCK / UNIT)
+        if state["epoch"] < f.shift(maturity + f.wide(state["window"]), -2):
+            return
+        drift, last = clip(f.wide(state["drift"]), f.signal(1)), f.wide(state["last_drift"])
+        same, other = (f.shift(f.dot(v, v, 8), -1) for v in (drift + last, drift - last))
+        agreement = f.wide(state["agreement"])
+        if same > 0:
+            agreement += f.shift(f.div(same, same + other) - agreement, -2)
+        excess = max(agreement - f.signal(self.chance), f.signal(0))
+        state["maturity"] = maturity - f.mul(maturity, f.shift(excess, 1))
+        state["agreement"], state["last_drift"] = agreement, drift
+        state["epoch"] = state["drift"] = 0
+
+    def reopen(self, f: Format, state: State) -> None:
+        super().reopen(f, state)
+        for name, _, _ in self.fields(f)[len(super().fields(f)) :]:
+            state[name] = 0
+
+    def converged(self, f: Format, state: State) -> bool:
+        adult = state["maturity"] > f.mul(watchdog.stride(f, state), f.signal(self.adulthood))
+        found = state["strongest"] > f.signal(EVIDENT)
+        return super().converged(f, state) and bool(adult and found)
