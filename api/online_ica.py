@@ -1,11 +1,13 @@
 """The OnlineICA estimator."""
 
-from lobekit.estimator import Array, Estimator
+from lobekit.cleaning import Exclude
+from lobekit.estimator import Array
+from lobekit.reduction import Reducing
 from lobekit.reference.ica import Ica
 from lobekit.reference.stage import Stage
 
 
-class OnlineICA(Estimator):
+class OnlineICA(Reducing):
     """Independent component analysis in one pass, with nothing to tune.
 
     It finds peaked and flat sources alike, follows a mixture that drifts, and starts over by
@@ -13,7 +15,9 @@ class OnlineICA(Estimator):
 
     Parameters
     ----------
-    n_components : the number of sources, at most that of the inputs. Default: equal.
+    n_components : the number of sources, at most that of the inputs, or the share of the
+        variance to keep. Default: one for each input.
+    exclude : components to remove. The outputs are then the input channels without them.
     dtype : "f64", "f32" or "fixed".
     backend : "auto", "c" or "numpy". All give the same bits.
     sample_rate, highpass, lowpass, notch : in hertz.
@@ -22,8 +26,9 @@ class OnlineICA(Estimator):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: float | None = None,
         *,
+        exclude: Exclude = None,
         dtype: str = "f32",
         backend: str = "auto",
         sample_rate: float | None = None,
@@ -33,6 +38,7 @@ class OnlineICA(Estimator):
         full_scale: float | None = None,
     ) -> None:
         self.n_components = n_components
+        self.exclude = exclude
         self.dtype = dtype
         self.backend = backend
         self.sample_rate = sample_rate
@@ -42,7 +48,5 @@ class OnlineICA(Estimator):
         self.full_scale = full_scale
 
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
-        components = self._size("n_components", inputs)
-        if components != inputs:
-            raise ValueError(f"cannot separate {components} sources from {inputs} inputs")
-        return [*self._conditioning(inputs), Ica(components)]
+        k = self._dimensions(inputs, samples)
+        return [*self._reduction(inputs, k), Ica(k)]
