@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lobekit.cleaning import Exclude
 from lobekit.estimator import Array
 from lobekit.information import Function, noise_cost, poisson_noise, transfer_cost
 from lobekit.reduction import Reducing
@@ -29,6 +30,7 @@ class Infomax(Reducing):
     penalty : footnote 2's alpha, on the weights from white input. Default: 0.05 if the transfer
         function is linear, and otherwise 0, since its saturation is the footnote's other remedy.
     block_size : the samples whose gradients make one step.
+    exclude : component numbers; the outputs are then the channels without them.
     dtype : "f64", "f32" or "fixed".
     backend : "auto", "c" or "numpy". All give the same bits.
     sample_rate, highpass, lowpass, notch : in hertz.
@@ -44,6 +46,7 @@ class Infomax(Reducing):
         r: float = 1.0,
         penalty: float | None = None,
         block_size: int = 1,
+        exclude: Exclude = None,
         dtype: str = "f32",
         backend: str = "auto",
         sample_rate: float | None = None,
@@ -58,6 +61,7 @@ class Infomax(Reducing):
         self.r = r
         self.penalty = penalty
         self.block_size = block_size
+        self.exclude = exclude
         self.dtype = dtype
         self.backend = backend
         self.sample_rate = sample_rate
@@ -72,9 +76,9 @@ class Infomax(Reducing):
         return _natural_scale(self._costs()[0])
 
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
-        score, *flat_score = map(_score_table, self._costs())
+        scores = [_score_table(cost) for cost in self._costs()]
         block, k = self._size("block_size", 1), self._dimensions(inputs, samples)
-        learner = infomax.Infomax(k, score, *flat_score, block=block)
+        learner = infomax.Infomax(k, scores[0], scores[1] if len(scores) > 1 else None, block)
         return [*self._reduction(inputs, k), Whitener(k), learner]
 
     def _costs(self) -> list[Function]:

@@ -25,8 +25,9 @@ FLOAT_GAINS = (2.0**-68, 2.0**56)
 FIXED_GAINS = (-11, 19)  # as shifts
 
 GLITCH_BITS = 10  # a sample with 2**this times the usual power is a glitch
+STRAY_BITS = 4  # one with 2**this times the usual residual power has left the subspace
 QUIET_BITS = 8
-STRAIN_GLITCH, STRAIN_QUIET, STRAIN_USUAL = 32, 1, -16
+STRAIN_GLITCH, STRAIN_STRAY, STRAIN_QUIET, STRAIN_USUAL = 32, 16, 1, -16
 PATIENCE = 16_384  # the strain at which learning reopens
 MATURE_AGE = 2000
 
@@ -37,7 +38,7 @@ class Ccipca(Stage):
 
     The paper's v is kept as a unit vector and a variance. A variance is that of the projection
     times a gain, which holds it between 1/4 and 1 whatever the input's level. The total variance
-    is kept in the same way, after the k others.
+    and the residual's follow the k others, kept in the same way.
     """
 
     components: int
@@ -46,6 +47,7 @@ class Ccipca(Stage):
 
     kind = "ccipca"
     gates = True
+    levels = True
 
     def __post_init__(self) -> None:
         if self.components > self.inputs:
@@ -73,7 +75,7 @@ class Ccipca(Stage):
         k = self.components
         return [
             ("vectors", f.real, (k, self.inputs)),
-            *[(name, f.real, (k + 1,)) for name in ("variances", "carries", "gains")],
+            *[(name, f.real, (k + 2,)) for name in ("variances", "carries", "gains")],
             ("age", np.uint32, ()),
             ("turn", np.uint32, ()),
             ("strain", np.int32, ()),
@@ -87,13 +89,21 @@ class Ccipca(Stage):
         if not residual.any():
             return Verdict.TRUST
         w = self.amnesic.weight(f, min(grow_older(state) + 1, COUNT_LIMIT))
-        strain = self._watch(f, state, residual, w)
+        surprise = _watch(f, state, self.components, residual, w, GLITCH_BITS)
+        if surprise > 0:
+            strain = STRAIN_GLITCH
+        elif self._learn_vectors(f, state, residual, w):
+            strain = STRAIN_STRAY
+        else:
+            strain = STRAIN_QUIET if surprise < 0 else STRAIN_USUAL
+
         state["strain"] = max(int(state["strain"]) + strain, 0)
         if state["strain"] > PATIENCE:
             return Verdict.CHANGED
-        if strain == STRAIN_GLITCH:
-            return Verdict.HOLD
+        return Verdict.TRUST if surprise <= 0 and state["age"] > self.warm_up else Verdict.HOLD
 
+    def _learn_vectors(self, f: Format, state: State, residual: Values, w: Values) -> bool:
+        """Returns whether the vectors miss far more of this sample than they usually do."""
         for i in range(self.components):
             if not state["variances"][i]:
                 self._seed(f, state, i, residual)
@@ -104,7 +114,9 @@ class Ccipca(Stage):
         state["turn"] = i + 1
         if state["variances"][i]:
             self.maintain(f, state, i)
-        return Verdict.TRUST if state["age"] > self.warm_up else Verdict.HOLD
+        if self.components == self.inputs or not residual.any():
+            return False
+        return _watch(f, state, self.components + 1, residual, w, STRAY_BITS) > 0
 
     def maintain(self, f: Format, state: State, i: int) -> None:
         """Look after one vector, each in turn."""
@@ -135,21 +147,7 @@ class Ccipca(Stage):
         """The variance along each vector, then the total, in stored inputs squared."""
         gains = state["gains"].astype(np.float64)
         gains = 2**gains / f.signal_unit if f.fixed else np.where(gains > 0, gains, 1)
-        return state["variances"] / f.signal_unit * (2 ** self.headroom(f) / gains) ** 2
-
-    def _watch(self, f: Format, state: State, x: Values, w: Values) -> int:
-        """Learn the total variance. Returns the strain that this sample adds."""
-        total = self.components
-        if not state["variances"][total]:
-            _start(f, state, total, x)
-        levelled = level(f, x, state["gains"][total])
-        power, usual = f.dot(levelled, levelled), f.wide(state["variances"][total])
-        glitch = f.shift(power, -GLITCH_BITS) > usual
-        _average(f, state, total, f.shift(usual, 4) if glitch else power, w)
-        _relevel(f, state, total)
-        if glitch:
-            return STRAIN_GLITCH
-        return STRAIN_QUIET if power < f.shift(usual, -QUIET_BITS) else STRAIN_USUAL
+        return (state["variances"] / f.signal_unit * (2 ** self.headroom(f) / gains) ** 2)[:-1]
 
     def _seed(self, f: Format, state: State, i: int, residual: Values) -> None:
         """Step 1."""
@@ -234,6 +232,18 @@ def _average(f: Format, state: State, i: int, square: Values, w: Values) -> Valu
     variance, state["carries"][i] = f.accumulate(variance, carry, square - variance, w)
     state["variances"][i] = variance = max(variance, f.signal(LEAST_VARIANCE))
     return variance
+
+
+def _watch(f: Format, state: State, i: int, x: Values, w: Values, loud_bits: int) -> int:
+    """Learn x's variance as entry i. Returns 1 if x is unusually loud, -1 if quiet, or 0."""
+    if not state["variances"][i]:
+        _start(f, state, i, x)
+    levelled = level(f, x, state["gains"][i])
+    power, usual = f.dot(levelled, levelled), f.wide(state["variances"][i])
+    loud = f.shift(power, -loud_bits) > usual
+    _average(f, state, i, f.shift(usual, STRAY_BITS) if loud else power, w)
+    _relevel(f, state, i)
+    return 1 if loud else -int(power < f.shift(usual, -QUIET_BITS))
 
 
 def _regain(f: Format, gain: Values, doublings: int) -> Values:

@@ -70,6 +70,6 @@ class CcipcaWhitener(Ccipca):
         state["scales"][i] = inverse_root(f, variance)
 
     def matrix(self, f: Format, state: State) -> NDArray[np.float64]:
-        gains = state["gains"][:-1].astype(np.float64)
+        gains = state["gains"][: self.components].astype(np.float64)
         gains = 2**gains / f.signal_unit if f.fixed else gains
         return (state["scales"] * gains)[:, None] * super().matrix(f, state)

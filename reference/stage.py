@@ -82,6 +82,7 @@ class Stage(Settings):
     rejoins: ClassVar[bool] = False  # its x is a pair: the conditioned channels, and its input
     gates: ClassVar[bool] = False  # `learn` returns a verdict
     normalises: ClassVar[bool] = False  # the output's level does not depend on the input's
+    levels: ClassVar[bool] = False  # it scales its input before it squares it
 
     @property
     def name(self) -> str:

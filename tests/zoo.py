@@ -18,6 +18,10 @@ MODELS = {
     "lca-one-sided": ("LCA", 2, {"whiten": False, "n_components": 4, "symmetric": False}),
     "lca-eliminating": ("LCA", 2, {"whiten": False, "n_components": 3, "upkeep": "eliminate"}),
     "lca-filtered": ("LCA", 3, FILTERS),
+    "ccipca": ("CCIPCA", 19, {"n_components": 3}),
+    "ccipca-1": ("CCIPCA", 1, {"whiten": True}),
+    "infomax": ("Infomax", 3, {"noise": "poisson"}),
+    "infomax-reduced": ("Infomax", 5, {"n_components": 3, "transfer": "extended", "block_size": 7}),
 }
 
 
