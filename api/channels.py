@@ -20,7 +20,8 @@ _NAMES = {
     r"|#|id|no|nr|sequence|unnamed \d+",
     STATUS: r"(.* )?(status|markers?|events?|triggers?|annotations?|labels?|class)( .*)?"
     r"|(sti|stim|trig)( .*)?|target|state|flags?|epoch|trial|subject|session|condition|activity"
-    r"|battery|not used|(check)?sum|crc|notes?|comments?",
+    r"|battery|not used|checksum|crc|notes?|comments?|gesture|category|device|mode"
+    r"|sampl\w+ (rate|frequency)",
 }
 _ENOUGH_ROWS = 8  # to judge a column by its values
 
@@ -28,8 +29,6 @@ _ENOUGH_ROWS = 8  # to judge a column by its values
 def role_by_name(name: str) -> str | None:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     words = " ".join(re.findall(r"[^\W\d_]+|\d+|^#$", spaced)).lower()
-    if name == "T":  # a temperature, as often as not; its values decide
-        return None
     return next((role for role, names in _NAMES.items() if re.fullmatch(names, words)), None)
 
 
@@ -38,22 +37,39 @@ def _role_by_values(values: Block) -> str | None:
     if len(values) < _ENOUGH_ROWS or np.ptp(values) == 0:
         return None
     steps = np.diff(values)
-    if np.isin(values, (0, 1)).all() and np.mean(steps != 0) < 0.1:
+    is_whole, moving = (values % 1 == 0).all(), np.mean(steps != 0)
+    if is_whole and moving < (0.1 if np.ptp(values) == 1 else 0.02) and abs(values).max() < 100:
         return STATUS
-    if np.mean(steps == 1) > 0.85 and (values % 1 == 0).all():
-        return INDEX
-    if (steps >= 0).all() and np.corrcoef(values, np.arange(len(values)))[0, 1] > 0.995:
-        return TIME
+    if (
+        (steps >= 0).all()
+        and np.count_nonzero(steps) > 2
+        and (len(values) >= 100 or _is_straight(values))
+    ):
+        return INDEX if (steps == 1).all() and values[0] < 1e9 else TIME
+    stride = np.median(steps[steps != 0])
+    if is_whole and stride > 0 and moving > 0.3 and np.mean(steps[steps != 0] == stride) > 0.85:
+        return INDEX  # one that wraps
     return None
+
+
+def _is_straight(values: Block) -> bool:
+    return bool(np.corrcoef(values, np.arange(len(values)))[0, 1] > 0.995)
+
+
+def _role_by_name(name: str, values: Block) -> str | None:
+    # T may be a temperature, and TS or MS an electrode, if it goes up and down.
+    wanders = len(values) > 1 and np.mean(np.diff(values) < 0) > 0.1
+    role = role_by_name(name)
+    return None if role == TIME and len(name) <= 2 and wanders else role
 
 
 def set_aside(columns: Sequence[Column], head: Block) -> list[Column]:
     """Mark the columns that are no signals, judging by their names and first rows."""
-    named = [replace(c, aside=c.aside or role_by_name(c.name)) for c in columns]
-    judged = [
-        replace(column, aside=column.aside or _role_by_values(values))
-        for column, values in zip(named, head.T, strict=True)
-    ]
+    named, judged = [], []
+    for column, values in zip(columns, head.T, strict=True):
+        aside = column.aside or _role_by_name(column.name, values)
+        named.append(replace(column, aside=aside))
+        judged.append(replace(column, aside=aside or _role_by_values(values)))
     return named if all(column.aside for column in judged) else judged
 
 

@@ -135,7 +135,7 @@ def _seconds_per_unit(column: Column, first: float, step: float) -> float | None
     for seconds in (1.0, 1e-3, 1e-6, 1e-9):
         if 1e9 < first * seconds < 3e9 and step * seconds <= 1 and (seconds < 1 or step < 1):
             return seconds  # Unix time
-    return 1.0 if column.name and step < 0.11 else None
+    return 1.0 if column.name and first / 1e8 < step < 0.11 else None
 
 
 def _roundest(rate: float, tolerance: float) -> float:

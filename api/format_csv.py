@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -13,17 +14,21 @@ import numpy as np
 
 from lobekit import text_cells as cells
 from lobekit.clock import find_clock, find_rate
-from lobekit.source import Block, Blocks, Labels, Source, Write
+from lobekit.source import Block, Blocks, Labels, Source, Write, check_shape
 from lobekit.text_layout import Layout, Row, filled_width, find_layout, is_comment, split_rows
 
 MAX_LINE = 1 << 20
 HEAD_LINES = 4000
 _CHUNK = 1 << 20
+_ARDUINO_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
+_PRINTED_TUPLE = re.compile(r"^[(\[](?=.*,)([-+\d., e]+)[)\]]$", re.MULTILINE)
 
 
 def open_source(path: Path, refuse_jumps: bool) -> Source:
     with _open_text(path) as file:
-        layout = find_layout(_read_lines(file)[:HEAD_LINES])
+        lines = _read_lines(file)
+        layout = find_layout(lines[:HEAD_LINES])
+        check_shape(len(layout.columns), len(lines) * path.stat().st_size // file.buffer.tell())
     rate = layout.stated_rate or find_rate(layout.columns, layout.head)
     clock = find_clock(layout.columns, layout.head)
 
@@ -54,6 +59,10 @@ def _read_lines(file: TextIO) -> list[str]:
         text += (rest := file.readline(MAX_LINE // 100))
         if rest.count('"') % 2 or not rest:
             break
+    if " -> " in text:
+        text = _ARDUINO_STAMP.sub("", text)
+    if ")" in text or "]" in text:
+        text = _PRINTED_TUPLE.sub(r"\1", text)
     return io.StringIO(text).readlines()
 
 

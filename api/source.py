@@ -60,7 +60,7 @@ def block_rows(width: int) -> int:
 
 
 def check_shape(columns: int, rows: int | None = None) -> None:
-    if rows is not None and columns > max(rows, 256):
+    if rows is not None and columns > max(4 * rows, 256):
         raise ValueError(f"{rows} rows of {columns} columns; rows must be samples, so transpose it")
     if not 0 < columns <= MAX_COLUMNS:
         raise ValueError(f"{columns} columns; a file may hold 1 to {MAX_COLUMNS}")

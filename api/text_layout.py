@@ -16,9 +16,9 @@ Row = list[str]
 
 _DELIMITERS = (",", "\t", ";", "|", None)  # None is any run of spaces
 _RATE = re.compile(
-    r"\b(?:sampl\w*[ _-]?(?:rate|freq\w*)|s?rate|fs|sfreq)(?:[ _(\[]*(k?)hz[)\]]?)?"
+    r"(?:\b(?:sampl\w*[ _-]?(?:rate|freq\w*)|srate|fs|sfreq)|^\W{0,4}rate)(?:[ _(\[]*(k?)hz[)\]]?)?"
     r"[\s\"':=,;]+(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)(?![\d.])[\s,;]*(khz)?",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
@@ -63,9 +63,9 @@ def find_layout(lines: list[str]) -> Layout:
     preamble, skip = rows[:start], numbered[start][0]
     body = [row for row in rows[start:] if not is_comment(row) and len(row) >= width]
     width = max(_usual([filled_width(row) for row in body]), 1)
-    names, units = _find_header(preamble, width, delimiter)
+    names, units = _find_header(preamble, width, delimiter, _numbers_its_rows(body))
     width = len(names) or max(filled_width(row[: len(body[0])]) for row in body)
-    check_shape(width, len(body))
+    check_shape(width)
 
     columns, parsers, head = [], [], []
     for place in range(width):
@@ -157,7 +157,13 @@ def _numbers_its_columns(rows: list[Row]) -> bool:
     )
 
 
-def _find_header(preamble: list[Row], width: int, delimiter: str | None) -> tuple[Row, Row]:
+def _numbers_its_rows(rows: list[Row]) -> bool:
+    return len(rows) > 2 and [row[0].strip() for row in rows[:3]] in (list("012"), list("123"))
+
+
+def _find_header(
+    preamble: list[Row], width: int, delimiter: str | None, numbered: bool
+) -> tuple[Row, Row]:
     """The row of names and the row of units; either may be empty."""
     rows = [row for row in preamble if not is_comment(row) and not _is_setting(row, delimiter)]
     rows = [row for row in rows if re.search(r"[^-=_:\s]", "".join(row))]  # not a ruled line
@@ -170,13 +176,17 @@ def _find_header(preamble: list[Row], width: int, delimiter: str | None) -> tupl
     units: Row = []
     if len(rows) > 1 and filled_width(rows[-2]) >= width:
         given = [cell for cell in rows[-1] if not cells.is_missing(cell)]
-        if 2 * sum(cells.is_unit(c) or c.startswith(("[", "(")) for c in given) >= len(given):
+        known = sum(cells.is_unit(cell) or cell.startswith(("[", "(")) for cell in given)
+        repeats = len(set(given)) < len(given) and len(set(rows[-2][:width])) == width
+        if 2 * known >= len(given) or repeats:
             units = rows.pop()
     if not rows:
         return [], []
     names = rows[-1][: filled_width(rows[-1])]
     if len(names) == width or (len(names) > width and delimiter):
         return names, units
+    if numbered and len(names) == width - 1 > 1:  # R gives its row numbers no heading
+        return ["", *names], units
     if len(names) == 1 or delimiter is None or any(map(cells.is_number, names)):
         return [], []  # a title, or a first line cut short
     if len(rows[-1]) >= width:

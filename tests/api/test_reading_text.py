@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -48,6 +50,11 @@ SAVED = {
     "footer": CLEAN + "End of recording\n",
     "header again": CLEAN.replace("\n0.120", f"\n{HEADER}0.120"),
     "row numbers": "".join(f"{i or ''},{x}\n" for i, x in enumerate(CLEAN.splitlines())),
+    "unheaded row numbers": HEADER + "".join(f"{i},{x}\n" for i, x in enumerate(ROWS.split(), 1)),
+    "serial monitor": re.sub("(?m)^(?=.)", "12:00:01.234 -> ", CLEAN),
+    "printed tuples": HEADER + re.sub("(.+)", r"(\1)", ROWS),
+    "another rate": "# baud rate: 115200\n" + CLEAN,
+    "unknown units": HEADER + "tick,gauss,gauss,gauss\n" + ROWS,
     "text": "".join(f'{x},"eyes; open, 2"\n' for x in CLEAN.splitlines()),
 }
 
@@ -67,6 +74,26 @@ def test_without_a_header_time_is_known_by_its_values(load, above):
     np.testing.assert_array_equal(recording.data, VALUES)
     assert recording.channels == ["ch0", "ch1", "ch2"]
     assert recording.left_out == {"column 1": "time"}
+
+
+@pytest.mark.parametrize(
+    ("values", "role"),
+    [
+        ([2 * i % 256 for i in range(500)], "index"),
+        ([i // 2 % 100 for i in range(500)], "index"),
+        ([4 * i + i % 3 + 60_000 * (i > 400) for i in range(500)], "time"),
+        ([i // 100 % 3 for i in range(500)], "status or label"),
+        ([i % 7 * 0.3 for i in range(500)], None),
+        ([0] * 500, None),
+    ],
+)
+def test_a_column_is_judged_by_its_values(load, values, role):
+    assert load(with_first_column("q", values)).left_out.get("q") == role
+
+
+def test_a_wide_table_is_not_taken_for_a_transposed_one(load):
+    rows = np.random.default_rng(0).normal(size=(200, 600))
+    assert load("\n".join(",".join(map(str, row)) for row in rows)).data.shape == (200, 600)
 
 
 def test_a_header_of_numbers(load):
