@@ -6,9 +6,11 @@ from lobekit.cleaning import Exclude
 from lobekit.density import LobeDensity
 from lobekit.estimator import Array
 from lobekit.quantizer import peak
+from lobekit.reduction import Reducing
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import SIGNAL_BITS
 from lobekit.reference.lca import Lca
+from lobekit.reference.reduction import CcipcaWhitener
 from lobekit.reference.rescale import ADC_BITS, GUARD_BITS, Narrow
 from lobekit.reference.stage import Stage
 from lobekit.reference.upkeep import Upkeep
@@ -18,13 +20,15 @@ WHITE_BITS = 10  # in 16 bits, room for peaks of 32 standard deviations
 UPKEEP = {"reseed": Upkeep(), "eliminate": Upkeep(eliminate=True), "none": None, None: None}
 
 
-class LCA(LobeDensity):
+class LCA(LobeDensity, Reducing):
     """Lobe component analysis: the cheapest learner, and the one for any number of features.
 
     Parameters
     ----------
-    n_components : the number of lobes, which may exceed that of the inputs. Default: equal.
-    whiten : False if the input is centred and white already.
+    n_components : the number of lobes, which may exceed that of the dimensions. Default: equal.
+    n_dimensions : k, to which CCIPCA reduces the input first: a count, or the share of the
+        variance to keep, such as 0.99. Default: no reduction.
+    whiten : False if the input is centred and white already; "ccipca" for the paper's whitening.
     symmetric : False for one-sided lobes, which tell x from -x (section 2.4).
     upkeep : what happens to duplicate and starved lobes: "reseed", "eliminate" (section 2.12),
         or "none", which is the algorithm as printed in section 2.9.
@@ -37,11 +41,14 @@ class LCA(LobeDensity):
     full_scale : for fixed point, the float input that reaches the ADC's rail.
     """
 
+    _dimensions_parameter = "n_dimensions"
+
     def __init__(
         self,
         n_components: int | None = None,
         *,
-        whiten: bool = True,
+        n_dimensions: int | float | None = None,
+        whiten: bool | str = True,
         symmetric: bool = True,
         upkeep: str = "reseed",
         mu: float | None = None,
@@ -59,6 +66,7 @@ class LCA(LobeDensity):
         full_scale: float | None = None,
     ) -> None:
         self.n_components = n_components
+        self.n_dimensions = n_dimensions
         self.whiten = whiten
         self.symmetric = symmetric
         self.upkeep = upkeep
@@ -81,20 +89,28 @@ class LCA(LobeDensity):
         amnesic = schedule if self.mu is None else Amnesic.constant(self.mu)
         if self.upkeep not in UPKEEP:
             raise ValueError(f"upkeep must be reseed, eliminate or none, got {self.upkeep!r}")
-        components = self._size("n_components", inputs)
+        k = self._dimensions(inputs, samples)
+        components = self._size("n_components", k)
         upkeep = UPKEEP[self.upkeep] if components > 1 else None  # a lone lobe has no rival
-        lca = Lca(inputs, components, amnesic, bool(self.symmetric), upkeep)
-        return [*self._front(inputs, samples), lca]
+        lca = Lca(k, components, amnesic, bool(self.symmetric), upkeep)
+        return [*self._front(inputs, k, samples), lca]
 
-    def _front(self, inputs: int, samples: Array | None) -> list[Stage]:
+    def _front(self, inputs: int, k: int, samples: Array | None) -> list[Stage]:
         """The stages that make the input white and, in fixed point, 16 bits wide."""
-        stages = self._conditioning(inputs, centre=self.whiten)
-        if self.whiten:
-            stages.append(Whitener(inputs))
+        if self.whiten == "ccipca":
+            stages = [*self._conditioning(inputs), CcipcaWhitener(inputs, k)]
+        elif isinstance(self.whiten, str):
+            raise ValueError(f'whiten must be True, False or "ccipca", got {self.whiten!r}')
+        elif self.whiten:
+            stages = [*self._reduction(inputs, k), Whitener(k)]
+        elif k < inputs:
+            raise ValueError("white input has no dimensions to drop: n_dimensions needs whiten")
+        else:
+            stages = self._conditioning(inputs, centre=False)
         if self.dtype != "fixed":
             return stages
         if self.whiten:
-            return [*stages, Narrow(inputs, SIGNAL_BITS - WHITE_BITS)]
+            return [*stages, Narrow(k, SIGNAL_BITS - WHITE_BITS)]
         counts = samples is not None and np.issubdtype(samples.dtype, np.integer)
         short = samples is not None and counts and peak(samples) <= 2**15
         if len(stages) == 1 and (short or not counts):

@@ -20,6 +20,7 @@ MODELS = {
     "lca-filtered": ("LCA", 3, FILTERS),
     "ccipca": ("CCIPCA", 19, {"n_components": 3}),
     "ccipca-1": ("CCIPCA", 1, {"whiten": True}),
+    "lca-ccipca": ("LCA", 6, {"n_dimensions": 4, "whiten": "ccipca"}),
     "infomax": ("Infomax", 3, {"noise": "poisson"}),
     "infomax-reduced": ("Infomax", 5, {"n_components": 3, "transfer": "extended", "block_size": 7}),
 }
