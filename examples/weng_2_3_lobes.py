@@ -53,7 +53,7 @@ if __name__ == "__main__":
     print_table(["distribution", "lobes", "angle to the sources", "hit entropy, bits"], rows)
     save(figure, args.out / "weng-2.png")
 
-    figure, pair = plt.subplots(1, 2, figsize=(8, 4.2), layout="constrained")
+    figure, pair = plt.subplots(1, 2, figsize=(8, 4.5), layout="constrained")
     for axes, symmetric, title in zip(pair, [True, False], ["symmetric", "one-sided"], strict=True):
         model = LCA(3 if symmetric else 6, whiten=False, symmetric=symmetric).fit(white)
         draw(axes, white, colours=[f"C{lobe}" for lobe in model.predict(white[:SHOWN])])

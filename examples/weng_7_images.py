@@ -26,7 +26,8 @@ def patches(images: list[Array], side: int, random: np.random.Generator) -> Arra
     for image, share in zip(images, np.array_split(range(BATCH), len(images)), strict=True):
         windows = sliding_window_view(image, (side, side))
         drawn.append(windows[tuple(random.integers(n, size=len(share)) for n in windows.shape[:2])])
-    return random.permutation(np.concatenate(drawn)).reshape(BATCH, -1)
+    flat = random.permutation(np.concatenate(drawn)).reshape(BATCH, -1)
+    return flat - flat.mean(axis=1, keepdims=True)  # or brightness alone wins a quarter of them
 
 
 def shape_measures(features: Array) -> tuple[float, float]:
@@ -44,7 +45,7 @@ if __name__ == "__main__":
     side, batches = (4, 1) if args.quick else (16, 25)
     images, random = photographs(), np.random.default_rng(0)
     whitening = whitening_matrix(np.vstack([patches(images, side, random) for _ in range(5)]))
-    model, seconds = LCA(whiten=False).start(side**2), 0.0
+    model, seconds = LCA(whiten=False, upkeep="none").start(side**2), 0.0
     model.transform(np.zeros((1, side**2)))  # compiles, outside the timing
     for _ in range(batches):
         white = (patches(images, side, random) @ whitening.T).astype(np.float32)
@@ -56,7 +57,7 @@ if __name__ == "__main__":
     lobes, dewhitening = model.components_[order], np.linalg.inv(whitening)
     views = {
         "de-whitened lobes": lobes @ dewhitening.T,
-        "inverse of B, as printed": np.linalg.pinv(lobes @ whitening).T,
+        "inverse of B, as printed": np.linalg.pinv(lobes).T @ dewhitening.T,
         "random white directions": random.normal(size=lobes.shape) @ dewhitening.T,
     }
     views = {name: rows.reshape(-1, side, side) for name, rows in views.items()}

@@ -37,4 +37,4 @@ def save(figure: Figure, path: Path) -> None:
 def whitening_matrix(samples: Array) -> Array:
     """Exact PCA whitening (section 2.3), so that a comparison is of the learners alone."""
     variances, axes = np.linalg.eigh(np.cov(samples.T))
-    return (axes / np.sqrt(variances)).T
+    return (axes / np.sqrt(np.maximum(variances, 1e-12 * variances[-1]))).T
