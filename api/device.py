@@ -23,7 +23,6 @@ from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.ports import DeviceError, EmulatedPort, Port, SerialPort
 from lobekit.model_file import load
 from lobekit.reference import checkpoint
-from lobekit.reference.pipeline import BadSampleError
 
 PROTOCOL = 1
 _OFFSET = struct.Struct("<I")
@@ -86,8 +85,7 @@ class Device:
     ) -> NDArray[Any]:
         """`stream`, with the outputs as the C function gives them."""
         pipeline, rows = self.model.pipeline_, self.model.quantize(X)
-        if not (good := (abs(rows.astype(float)) < 2.0**pipeline.input_limit_bits).all(1)).all():
-            raise BadSampleError(int(np.argmin(good)))  # before the device learns from any row
+        pipeline.check(rows)  # before the device learns from any of them
         outputs = np.empty((len(rows), pipeline.outputs), pipeline.output_type)
         per_frame = self._link.payload_bytes // max(rows[:1].nbytes, outputs[:1].nbytes, 1)
         for first in range(0, len(rows), per_frame):
