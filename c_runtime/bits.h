@@ -13,10 +13,47 @@
 #define LK_INLINE static inline __attribute__((always_inline, unused))
 #define LK_RARE static __attribute__((noinline, unused))
 #define LK_RESTRICT __restrict
+#define LK_SELDOM(condition) __builtin_expect(!!(condition), 0)
 #else
 #define LK_INLINE static inline
 #define LK_RARE static
 #define LK_RESTRICT
+#define LK_SELDOM(condition) (condition)
+#endif
+
+/* On Cortex-M a loop's own instructions cost as much as a short body, and -O2 leaves them in. */
+#if defined(__thumb__) && (defined(__clang__) || __GNUC__ >= 8) && !defined(LK_NO_UNROLL)
+#define LK_PRAGMA(text) _Pragma(#text)
+#define LK_UNROLL_BY(count) LK_PRAGMA(GCC unroll count)
+#else
+#define LK_UNROLL_BY(count)
+#endif
+#if defined(__thumb2__)
+#define LK_UNROLL LK_UNROLL_BY(8)
+#define LK_UNROLL_FAR LK_UNROLL_BY(16)
+#else
+#define LK_UNROLL /* without long multiplies, bodies are not short */
+#define LK_UNROLL_FAR
+#endif
+
+/* Nothing in memory moves across this. It keeps gcc from loading so early that registers spill. */
+#if defined(__GNUC__) && defined(__thumb__)
+#define LK_FENCE() __asm__ volatile("" ::: "memory")
+#else
+#define LK_FENCE() ((void)0)
+#endif
+
+/* Cortex-M0's assembly takes nearly every register, which a compiler finds only if it optimises. */
+#if defined(__GNUC__) && defined(__ARM_ARCH_6M__) && defined(__OPTIMIZE__)
+#define LK_IS_M0 1
+#else
+#define LK_IS_M0 0
+#endif
+
+#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FEATURE_DSP) && __ARM_ARCH >= 7
+#define LK_HAS_DSP 1
+#else
+#define LK_HAS_DSP 0
 #endif
 
 /* Ages stop here, where a float still counts exactly. */
@@ -54,6 +91,16 @@ LK_INLINE void lk_copy(void *to, const void *from, size_t bytes)
 {
     for (size_t i = 0; i < bytes; i++)
         ((uint8_t *)to)[i] = ((const uint8_t *)from)[i];
+}
+
+/* Four bytes, of any type and alignment. */
+LK_INLINE void lk_copy_word(void *to, const void *from)
+{
+#if defined(__GNUC__)
+    __builtin_memcpy(to, from, 4);
+#else
+    lk_copy(to, from, 4);
+#endif
 }
 
 LK_INLINE void lk_zero(void *to, size_t bytes)

@@ -5,11 +5,7 @@
 LK_INLINE uint32_t lk_bits_of(const float *a)
 {
     uint32_t bits;
-#if defined(__GNUC__)
-    __builtin_memcpy(&bits, a, sizeof bits);
-#else
-    lk_copy(&bits, a, sizeof bits);
-#endif
+    lk_copy_word(&bits, a);
     return bits;
 }
 

@@ -21,32 +21,83 @@ LK_INLINE int32_t lk_saturate(int32_t a, int bits)
 LK_INLINE int32_t lk_fit(int64_t a)
 {
     const int32_t low = (int32_t)a, high = (int32_t)(a >> 32);
-    return high == -(low < 0) ? low : -(high < 0) ^ INT32_MAX;
+    if (LK_SELDOM(high != -(low < 0))) {
+        LK_FENCE(); /* stays a branch */
+        return -(high < 0) ^ INT32_MAX;
+    }
+    return low;
 }
 
 /* sum + a * b, exactly. */
-LK_INLINE int64_t lk_mac(int64_t sum, int32_t a, int32_t b) { return sum + (int64_t)a * b; }
+LK_INLINE int64_t lk_mac(int64_t sum, int32_t a, int32_t b)
+{
+#if defined(__GNUC__) && defined(__thumb2__)
+    /* gcc widens an operand that comes from a branch or a loop, and then takes three multiplies. */
+    if (__builtin_constant_p(sum) && sum == 0)
+        __asm__("smull %Q0, %R0, %1, %2" : "=r"(sum) : "r"(a), "r"(b));
+    else
+        __asm__("smlal %Q0, %R0, %1, %2" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#elif LK_IS_M0
+    /* Four products of halves, in a third of the time of the compiler's 64-bit routine. */
+    uint32_t low = (uint32_t)sum, high = (uint32_t)(sum >> 32), a_low, b_low, part;
+    __asm__(".syntax unified\n"
+            "uxth %[al], %[a]\n asrs %[a], %[a], #16\n uxth %[bl], %[b]\n asrs %[b], %[b], #16\n"
+            "movs %[t], %[al]\n muls %[t], %[bl], %[t]\n muls %[al], %[b], %[al]\n"
+            "muls %[bl], %[a], %[bl]\n muls %[a], %[b], %[a]\n"
+            "adds %[lo], %[t]\n adcs %[hi], %[a]\n"
+            "lsls %[t], %[al], #16\n asrs %[al], %[al], #16\n adds %[lo], %[t]\n adcs %[hi], %[al]\n"
+            "lsls %[t], %[bl], #16\n asrs %[bl], %[bl], #16\n adds %[lo], %[t]\n adcs %[hi], %[bl]"
+            : [lo] "+&l"(low), [hi] "+&l"(high), [a] "+&l"(a), [b] "+&l"(b), [al] "=&l"(a_low),
+              [bl] "=&l"(b_low), [t] "=&l"(part)
+            :
+            : "cc");
+    return (int64_t)((uint64_t)high << 32 | low);
+#else
+    return sum + (int64_t)a * b;
+#endif
+}
+
+/* a * b / 2^bits, rounded. On Thumb-2, the last bit that is shifted out does the rounding. */
+#if defined(__GNUC__) && defined(__thumb2__)
+#define LK_ROUNDED_PRODUCT(a, b, bits)                                                           \
+    __extension__({                                                                              \
+        int32_t low, high;                                                                       \
+        __asm__("smull %0, %1, %2, %3\n lsrs %0, %0, %4\n adc %0, %0, %1, lsl %5"                \
+                : "=r"(low), "=r"(high)                                                          \
+                : "r"(a), "r"(b), "i"(bits), "i"(32 - bits)                                      \
+                : "cc");                                                                         \
+        low;                                                                                     \
+    })
+#else
+#define LK_ROUNDED_PRODUCT(a, b, bits) (int32_t)(lk_mac(INT32_C(1) << (bits - 1), a, b) >> bits)
+#endif
 
 /* a * signal, of the same kind as a. */
-LK_INLINE lk_real lk_mul(lk_real a, lk_real signal)
-{
-    return (int32_t)(lk_mac(INT32_C(1) << 19, a, signal) >> 20);
-}
+LK_INLINE lk_real lk_mul(lk_real a, lk_real signal) { return LK_ROUNDED_PRODUCT(a, signal, 20); }
 
 /* a * rate, of the same kind as a. */
-LK_INLINE lk_real lk_scale(lk_real a, lk_real rate)
-{
-    return (int32_t)(lk_mac(INT32_C(1) << 30, a, rate) >> 31);
-}
+LK_INLINE lk_real lk_scale(lk_real a, lk_real rate) { return LK_ROUNDED_PRODUCT(a, rate, 31); }
 
 /* sum + a * b / 2^32, rounded. */
 LK_INLINE int32_t lk_mac_high(int32_t sum, int32_t a, int32_t b)
 {
-#if defined(__ARM_FEATURE_DSP) && defined(__arm__) && defined(__GNUC__)
+#if LK_HAS_DSP
     __asm__("smmlar %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
     return sum;
 #else
     return (int32_t)((uint32_t)sum + (uint32_t)(lk_mac(INT64_C(1) << 31, a, b) >> 32));
+#endif
+}
+
+/* sum + a * (b >> 16) / 2^16, rounded down. */
+LK_INLINE int32_t lk_mac_top(int32_t sum, int32_t a, int32_t b)
+{
+#if LK_HAS_DSP
+    __asm__("smlawt %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    return sum;
+#else
+    return sum + (a >> 16) * (b >> 16) + ((a & 0xFFFF) * (b >> 16) >> 16);
 #endif
 }
 
@@ -73,6 +124,7 @@ LK_INLINE void lk_accumulate(lk_real *total, lk_real *carry, lk_real a, lk_real 
 LK_INLINE lk_real lk_dot(const lk_real *a, const lk_real *b, int count, int shift)
 {
     int64_t sum = 0;
+    LK_UNROLL
     for (int i = 0; i < count; i++)
         sum = lk_mac(sum, a[i], b[i]);
     return lk_fit(sum >> (20 - shift));

@@ -41,6 +41,7 @@ LK_INLINE void lk_accumulate(lk_real *total, lk_real *carry, lk_real a, lk_real 
 LK_INLINE lk_real lk_dot(const lk_real *a, const lk_real *b, int count, int shift)
 {
     lk_real sum = a[0] * b[0];
+    LK_UNROLL_FAR
     for (int i = 1; i < count; i++)
         sum += a[i] * b[i];
     return shift ? lk_shift(sum, shift) : sum;

@@ -102,6 +102,7 @@ class Renderer:
         f, name = self.pipeline.format, self.name
         runtime = {"bits": "bits", "crc": "crc", "math": "fixed" if f.fixed else "float"}
         runtime |= {} if f.fixed else {"precision": f.name}
+        runtime |= {header: header for header in self.target.headers}
         return {
             f"{name}.h": self.render("model.h.j2"),
             f"{name}.c": self.render("model.c.j2"),

@@ -8,6 +8,11 @@ class Target:
     name: str
     kernels: tuple[str, ...] = ()  # folders of templates/kernels, best first; then "portable"
     vector_bytes: int = 16
+    headers: tuple[str, ...] = ()  # of c_runtime, for those kernels
+
+
+def _cortex(core: str, *kernels: str, headers: tuple[str, ...] = ()) -> Target:
+    return Target(f"cortex-{core}", (*kernels, "cortex"), headers=("cortex", *headers))
 
 
 TARGETS = {
@@ -16,12 +21,12 @@ TARGETS = {
         Target("portable"),
         Target("host", ("vector",), vector_bytes=32),
         Target("aarch64", ("vector",)),
-        Target("cortex-m0"),
-        Target("cortex-m3"),
-        Target("cortex-m4", ("dsp",)),
-        Target("cortex-m7", ("dsp",)),
-        Target("cortex-m33", ("dsp",)),
-        Target("cortex-m55", ("dsp",)),
+        _cortex("m0", "packed"),
+        _cortex("m3", "packed"),
+        _cortex("m4", "dsp", "fpu"),
+        _cortex("m7", "dsp", "fpu"),
+        _cortex("m33", "dsp", "fpu"),
+        _cortex("m55", "helium", "fpu", headers=("helium",)),
     )
 }
 

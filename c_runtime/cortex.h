@@ -1,0 +1,120 @@
+/* What the Cortex-M kernels are built from. Each function has a plain C meaning, which any other
+ * core or compiler gets, and may have one instruction that computes the same. */
+#ifndef LK_CORTEX_H
+#define LK_CORTEX_H
+
+#include "lk_bits.h"
+
+#if defined(__GNUC__)
+typedef uint16_t __attribute__((may_alias)) lk_half;
+#else
+typedef uint16_t lk_half;
+#endif
+
+/* Two neighbouring values as one word, the first in the low half. They need not be aligned. */
+LK_INLINE int32_t lk_pair_at(const int16_t *x)
+{
+    int32_t pair;
+    lk_copy_word(&pair, x);
+    return pair;
+}
+
+/* sum + the products of the two low halves and of the two high halves. */
+LK_INLINE int64_t lk_mac_pairs_wide(int64_t sum, int32_t a, int32_t b)
+{
+#if LK_HAS_DSP
+    __asm__("smlald %Q0, %R0, %1, %2" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    return sum + (int32_t)(int16_t)a * (int16_t)b + (a >> 16) * (b >> 16);
+#endif
+}
+
+/* The same, where the sum fits 32 bits. */
+LK_INLINE int32_t lk_mac_pairs(int32_t sum, int32_t a, int32_t b)
+{
+#if LK_HAS_DSP
+    if (__builtin_constant_p(sum) && sum == 0)
+        __asm__("smuad %0, %1, %2" : "=r"(sum) : "r"(a), "r"(b));
+    else
+        __asm__("smlad %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    return sum;
+#else
+    return (int32_t)lk_mac_pairs_wide(sum, a, b);
+#endif
+}
+
+/* The pair (low >> shift, high >> shift), for a constant shift from 16 to 31. */
+#if LK_HAS_DSP
+#define LK_PAIR(low, high, shift)                                                                \
+    __extension__({                                                                              \
+        int32_t pair;                                                                            \
+        __asm__("pkhtb %0, %1, %2, asr #" #shift                                                 \
+                : "=r"(pair)                                                                     \
+                : "r"((high) >> (shift - 16)), "r"(low));                                        \
+        pair;                                                                                    \
+    })
+#else
+#define LK_PAIR(low, high, shift)                                                                \
+    (int32_t)((uint32_t)((high) >> shift) << 16 | (uint16_t)((low) >> shift))
+#endif
+
+/* a, computed here and now. On Cortex-M4 a multiply and an add take a cycle each if another
+ * instruction comes between them; joined in a VMLA, they take three. */
+LK_INLINE float lk_settled(float a)
+{
+#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FP)
+    __asm__ volatile("" : "+t"(a));
+#endif
+    return a;
+}
+
+/* The next three take up to 8 values, in arrays that are meant to live in registers. */
+LK_INLINE void lk_hold(float *to, const float *from, int count)
+{
+    LK_UNROLL
+    for (int i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
+LK_INLINE void lk_products(float *to, const float *a, float b, int count)
+{
+    LK_UNROLL
+    for (int i = 0; i < count; i++)
+        to[i] = lk_settled(a[i] * b);
+}
+
+LK_INLINE void lk_add_products(float *sums, const float *a, float b, int count)
+{
+    float products[8];
+    lk_products(products, a, b, count);
+    LK_UNROLL
+    for (int i = 0; i < count; i++)
+        sums[i] = lk_settled(sums[i] + products[i]);
+}
+
+/* For the next 1 or 2 words and as many xs: *whole += word * x, and *top += (word >> 16) * x. */
+LK_INLINE void lk_mac_packed(uint32_t *whole, uint32_t *top, const uint32_t **words,
+                             const uint32_t **xs, int count)
+{
+#if LK_IS_M0
+#define LK_MAC_PACKED(word)                                                                      \
+    "ldmia %[xs]!, {r4}\n lsrs r5, " word ", #16\n muls r5, r4, r5\n add %[top], r5\n"           \
+    "muls r4, " word ", r4\n add %[whole], r4\n"
+    if (count == 2) {
+        __asm__ volatile(".syntax unified\n ldmia %[words]!, {r2, r3}\n"
+                         LK_MAC_PACKED("r2") LK_MAC_PACKED("r3")
+                         : [whole] "+h"(*whole), [top] "+l"(*top), [words] "+l"(*words), [xs] "+l"(*xs)
+                         :
+                         : "r2", "r3", "r4", "r5", "cc", "memory");
+        return;
+    }
+#endif
+    for (int i = 0; i < count; i++) {
+        const uint32_t word = *(*words)++, x = *(*xs)++;
+        *top += (word >> 16) * x;
+        *whole += word * x;
+    }
+}
+
+#endif
