@@ -41,9 +41,11 @@ class BatchFastICA:
 
     def partial_fit(self, samples: Array) -> None:
         self.seen.append(samples)
+        seen = np.vstack(self.seen)
+        whitening = whitening_matrix(seen)  # FastICA's own loses rank on input that is white
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            ica = FastICA(random_state=0, whiten_solver="eigh").fit(np.vstack(self.seen))
-        self.components_ = ica.components_
+            ica = FastICA(random_state=0, whiten=False).fit(seen @ whitening.T)
+        self.components_ = ica.components_ @ whitening
 
 
 def learning_curve(
@@ -62,7 +64,7 @@ def learning_curve(
             started = time.process_time()
             learner.partial_fit(chunk)
             spent += time.process_time() - started
-            alive = learner.components_[learner.components_.any(axis=1)]
-            errors[run, index] = angle_error(alive, whitening @ mixing)
+            alive = learner.hits_ > 0 if hasattr(learner, "hits_") else slice(None)
+            errors[run, index] = angle_error(learner.components_[alive], whitening @ mixing)
         seconds.append(spent)
     return errors.mean(axis=0), min(seconds)

@@ -16,7 +16,7 @@ REVIEW_HITS = 64  # between a lobe's reviews
 SETTLED_HITS = 1024  # between them once it has had as many
 YOUNG_HITS = 8  # the age of a re-seeded or reopened lobe
 WINDOW_HITS = 256  # for each lobe, in a window over which shares of the hits are judged
-TRIES = 3  # a lobe that comes back so often is where the data wants it
+TRIES = 4  # a lobe that comes back so often is where the data wants it
 PARDON_HITS = 4096  # a lobe that passes a review at this age has its tries back
 SWEEPS = 3  # of Gram-Schmidt: the other lobes are only roughly orthogonal
 
@@ -42,7 +42,7 @@ class Upkeep(Settings):
 
     def overlap_limit(self, lobes: Lobes) -> Values:
         """Unrelated directions overlap by about 1 / sqrt(k)."""
-        return lobes.cosine(min(0.85, 0.3 + 1.1 / sqrt(lobes.k)))
+        return lobes.cosine(min(0.85, 0.2 + 1.3 / sqrt(lobes.k)))
 
     def fields(self, lobes: Lobes) -> list[Field]:
         fields: list[Field] = [("tries", np.uint32, (lobes.c,))]
@@ -103,6 +103,8 @@ class Upkeep(Settings):
         if step > self.steps(lobes):
             if not lobes.seed(state, j, lobes.direction(state, j)):
                 lobes.seed(state, j, x)
+            if not lobes.f.fixed:  # or its first win would outweigh the new direction
+                state["lengths"][j] = state["lengths"][(j + 1) % lobes.c]
             return True
         if step == 0 and lobes.symmetric:
             i = np.arange(1, lobes.k + 1)
