@@ -11,7 +11,7 @@ from lobekit.estimator import Array, Estimator
 BEAT_SECONDS = 0.04  # about a QRS complex
 WINDOW_SECONDS = 6  # long enough for three slow beats, short enough for the rate to hold
 SLOWEST_BPM, FASTEST_BPM = 30, 300
-REGULAR = 0.25  # noise stays below this
+REGULAR = 0.3  # noise and EEG stay near 0.2
 
 
 def like_channel(model: Estimator, X: ArrayLike, channel: str | int) -> list[int]:

@@ -18,6 +18,8 @@ MODELS = {
     "lca-one-sided": ("LCA", 2, {"whiten": False, "n_components": 4, "symmetric": False}),
     "lca-eliminating": ("LCA", 2, {"whiten": False, "n_components": 3, "upkeep": "eliminate"}),
     "lca-filtered": ("LCA", 3, FILTERS),
+    "cleaning": ("OnlineICA", 3, {"exclude": [1]}),
+    "cleaning-reduced": ("OnlineICA", 5, {"n_components": 2, "exclude": [0]}),
     "ccipca": ("CCIPCA", 19, {"n_components": 3}),
     "ccipca-1": ("CCIPCA", 1, {"whiten": True}),
     "lca-ccipca": ("LCA", 6, {"n_dimensions": 4, "whiten": "ccipca"}),

@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 from twins import STRICT, assert_twins
 
-from lobekit import LCA, generate, load, picking
+from lobekit import LCA, Infomax, OnlineICA, generate, load, picking
 
-LEARNER = LCA
 FORMATS = ["f32", "fixed"]
 
 
@@ -32,21 +31,48 @@ def carrying(model, X, source):
 def test_c_is_the_reference_bit_for_bit(dtype, channels, components):
     X = mixture(1500, channels, channels)[2]
     X[900] *= 100
-    model = assert_twins(LEARNER(components, exclude=[components - 1], dtype=dtype), X)
+    model = assert_twins(OnlineICA(components, exclude=[components - 1], dtype=dtype), X)
     assert model.state_["cleaner"]["mixing"].all()
+
+
+@pytest.mark.parametrize("learner", [LCA, Infomax])
+def test_the_other_learners_clean_too(learner):
+    sources, mixing, X = mixture()
+    assert_twins(learner(exclude=[1], dtype="fixed"), X[:600])
+    unwanted = [carrying(learner(dtype="fixed").fit(X), X, sources[:, 0])]
+    cleaned = learner(exclude=unwanted, dtype="fixed").fit_transform(X)
+    assert error(cleaned, sources[:, 1:] @ mixing[:, 1:].T) < 0.07
+
+
+@pytest.mark.parametrize("dtype", FORMATS)
+@pytest.mark.parametrize("trouble", ["flat channel", "silence", "glitches", "gain up", "gain down"])
+def test_cleaning_recovers_from_trouble(dtype, trouble):
+    X = mixture(40_000)[2]
+    if trouble == "flat channel":
+        X[:, 3] = 7
+    elif trouble == "silence":
+        X[10_000:20_000] = 0
+    elif trouble == "glitches":
+        X[5000:30_000:5000] *= 1000
+    else:
+        X[20_000:] *= 100 if trouble == "gain up" else 0.01
+    # With every component excluded, whatever is left is the mixing matrix's error.
+    left = OnlineICA(exclude=range(4), dtype=dtype, full_scale=4096).stream(X)
+    assert left[35_000:].std() < 0.01 * X[35_000:].std(axis=0).max()
+    assert abs(left).max() < 3 * abs(X).max()
 
 
 @pytest.mark.parametrize("dtype", FORMATS)
 def test_twins_at_the_rails_and_after_a_change_of_gain(dtype):
     X = mixture(6000, 3, 3)[2] * np.repeat([3, 1e7], [1500, 4500])[:, None]
     X = X.clip(-(2**23), 2**23 - 1).astype(np.int32)
-    assert_twins(LEARNER(exclude=[0, 2], dtype=dtype, sample_rate=100, highpass=1), X)
+    assert_twins(OnlineICA(exclude=[0, 2], dtype=dtype, sample_rate=100, highpass=1), X)
 
 
 @pytest.mark.parametrize("dtype", FORMATS)
 def test_excluding_nothing_gives_the_conditioned_input(dtype):
     X = mixture()[2] + 300
-    model = LEARNER(exclude=[], dtype=dtype, sample_rate=250, highpass=1, notch=50).fit(X)
+    model = OnlineICA(exclude=[], dtype=dtype, sample_rate=250, highpass=1, notch=50).fit(X)
     np.testing.assert_array_equal(model.transform(X), model.condition(X))
     np.testing.assert_array_equal(model.restart_filters().stream(X), model.condition(X))
 
@@ -56,11 +82,11 @@ def test_excluding_nothing_gives_the_conditioned_input(dtype):
 def test_a_source_is_taken_out_live_and_afterwards(dtype, scale):
     sources, mixing, X = mixture()
     X, wanted = X * scale, sources[:, 1:] @ mixing[:, 1:].T * scale
-    fitted = LEARNER(dtype=dtype).fit(X)
+    fitted = OnlineICA(dtype=dtype).fit(X)
     unwanted = [carrying(fitted, X, sources[:, 0])]
-    live = LEARNER(exclude=unwanted, dtype=dtype, full_scale=fitted.full_scale_)
-    assert error(live.stream(X)[10_000:], wanted[10_000:]) < 0.07
-    assert error(fitted.clean(X, unwanted), wanted) < 0.07
+    live = OnlineICA(exclude=unwanted, dtype=dtype, full_scale=fitted.full_scale_)
+    assert error(live.stream(X)[10_000:], wanted[10_000:]) < 0.03
+    assert error(fitted.clean(X, unwanted), wanted) < 0.03
     # Cleaning leaves learning alone, and its own mixing matrix is the true inverse.
     np.testing.assert_array_equal(live.components_, fitted.components_)
     exact = fitted.condition(X) - fitted.transform(X)[:, unwanted] @ fitted.mixing_.T[unwanted]
@@ -71,7 +97,7 @@ def test_a_source_is_taken_out_live_and_afterwards(dtype, scale):
 @pytest.mark.parametrize("dtype", FORMATS)
 def test_with_fewer_components_than_channels(dtype):
     X = mixture(sources=6, channels=6)[2]
-    model = LEARNER(3, exclude=[1], dtype=dtype).fit(X)
+    model = OnlineICA(3, exclude=[1], dtype=dtype).fit(X)
     components, channels = model.excluding(None).transform(X), model.condition(X)
     mixing = np.linalg.lstsq(components, channels)[0]
     assert error(model.transform(X), channels - components[:, [1]] @ mixing[[1]]) < 0.05
@@ -79,14 +105,14 @@ def test_with_fewer_components_than_channels(dtype):
 
 def test_a_signal_of_a_few_counts():
     X = mixture()[2]
-    model = LEARNER(exclude=range(4), dtype="fixed")
+    model = OnlineICA(exclude=range(4), dtype="fixed")
     left = model.stream(np.rint(X * 2).astype(np.int32))
     assert left[10_000:].std() < 0.15
 
 
 def test_the_list_can_change_and_is_stored(tmp_path):
     X = pd.DataFrame(mixture()[2], columns=list("abcd"))
-    model = LEARNER().fit(X)
+    model = OnlineICA().fit(X)
     components, checkpoint = model.transform(X), model.to_bytes()
     model.exclude = [2, 0]
     cleaned = model.transform(X)
@@ -105,8 +131,8 @@ def test_the_list_can_change_and_is_stored(tmp_path):
 def test_a_bad_list_changes_nothing(exclude):
     X = mixture(500)[2]
     with pytest.raises(ValueError, match="exclude"):
-        LEARNER(exclude=exclude).fit(X)
-    model = LEARNER(exclude=[1]).fit(X)
+        OnlineICA(exclude=exclude).fit(X)
+    model = OnlineICA(exclude=[1]).fit(X)
     before = model.to_bytes()
     with pytest.raises(ValueError, match="exclude"):
         model.exclude = exclude
@@ -119,7 +145,7 @@ def test_cleaning_needs_whitening():
 
 
 def test_a_model_that_does_not_clean_has_none_of_the_code(tmp_path):
-    generate(LEARNER(), tmp_path, name="eeg", n_inputs=3)
+    generate(OnlineICA(), tmp_path, name="eeg", n_inputs=3)
     assert not any("clean" in path.read_text() for path in tmp_path.glob("src/eeg.[ch]"))
 
 
@@ -156,7 +182,7 @@ int main(int argc, char **argv)
 @pytest.mark.parametrize("dtype", FORMATS)
 def test_c_changes_the_list_as_python_does(tmp_path, dtype):
     X = mixture()[2]
-    model = LEARNER(exclude=[0, 3], dtype=dtype).fit(X)
+    model = OnlineICA(exclude=[0, 3], dtype=dtype).fit(X)
     source = generate(model, tmp_path / "eeg", name="eeg") / "src"
     (tmp_path / "main.c").write_text(CHANGING_THE_LIST)
     model.quantize(X[:300]).tofile(tmp_path / "in")
@@ -175,7 +201,7 @@ def test_c_changes_the_list_as_python_does(tmp_path, dtype):
 def test_picking_by_likeness_to_a_channel():
     sources, _, _ = mixture()
     X = pd.DataFrame(sources @ (np.eye(4) + 0.3), columns=["Fp1", "Cz", "Pz", "Oz"])
-    model = LEARNER().fit(X)
+    model = OnlineICA().fit(X)
     assert picking.like_channel(model, X, "Pz") == [carrying(model, X, sources[:, 2])]
     with pytest.raises(ValueError, match="no channel 'EOG'; the model's are 'Fp1'"):
         picking.like_channel(model, X, "EOG")
@@ -183,16 +209,16 @@ def test_picking_by_likeness_to_a_channel():
 
 def test_picking_by_beat_rate():
     rng, rate = np.random.default_rng(0), 250
-    sources = rng.laplace(size=(60 * rate, 4)) * [0.2, 0.2, 1, 1]
+    sources = rng.laplace(size=(60 * rate, 4)) * [0.03, 0.03, 1, 1]
     for source, bpm in zip(sources.T, (68, 140), strict=False):
         beats = np.cumsum(rng.normal(1, 0.02, bpm - 2) * 60 * rate / bpm).astype(int)
         source[beats[:, None] + np.arange(5)] += [-1, 3, 6, -4, -1]
     X = sources @ rng.normal(size=(4, 4))
-    model = LEARNER(sample_rate=rate).fit(X)
+    model = OnlineICA(sample_rate=rate).fit(X)
     # Twice the slow rate and half the fast one both fall in the other's range.
     assert picking.beating_at(model, X, 50, 100) == [carrying(model, X, sources[:, 0])]
     assert picking.beating_at(model, X, 110, 180) == [carrying(model, X, sources[:, 1])]
     assert picking.beating_at(model, X, 200, 300) == []
     assert picking.beat_rate(sources[:, 1], rate)[0] == pytest.approx(140, abs=2)
     with pytest.raises(ValueError, match="sample_rate"):
-        picking.beating_at(LEARNER().fit(X), X, 50, 100)
+        picking.beating_at(OnlineICA().fit(X), X, 50, 100)
