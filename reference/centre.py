@@ -24,6 +24,7 @@ class Centre(Stage):
     amnesic: Amnesic = Amnesic(c=1)  # noqa: RUF009 (frozen)
 
     kind = "centre"
+    conditions = True
     gates = True
 
     def fields(self, f: Format) -> list[Field]:
