@@ -7,10 +7,6 @@
 #pragma STDC FP_CONTRACT OFF
 #elif defined(__GNUC__)
 #pragma GCC optimize("fp-contract=off")
-#if defined(__x86_64__) || defined(__aarch64__)
-/* The same values, but comparisons no longer keep a loop from being vectorised. */
-#pragma GCC optimize("O3", "no-trapping-math")
-#endif
 #if defined(__ARM_FEATURE_MVE) && __GNUC__ < 13
 /* The assembler of that time takes a conditional VCVT for a Helium instruction, and fails. */
 #pragma GCC optimize("no-if-conversion", "no-if-conversion2")

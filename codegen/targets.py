@@ -19,8 +19,8 @@ TARGETS = {
     target.name: target
     for target in (
         Target("portable"),
-        Target("host", ("vector",), vector_bytes=32),
-        Target("aarch64", ("vector",)),
+        Target("host", ("vector",), vector_bytes=32, headers=("vector",)),
+        Target("aarch64", ("vector",), headers=("vector",)),
         _cortex("m0", "packed"),
         _cortex("m3", "packed"),
         _cortex("m4", "dsp", "fpu"),

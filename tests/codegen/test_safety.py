@@ -80,9 +80,10 @@ def test_fast_math_still_learns_and_rejects_nan(learner, tmp_path):
     assert angle_error(model.load_bytes(checkpoint).components_, mixing) < exact + 0.02
 
 
-def test_contraction_is_off_without_any_flag(tmp_path):
+@pytest.mark.parametrize("target", ["portable", "host"])
+def test_contraction_is_off_without_any_flag(target, tmp_path):
     model, samples = build("lca-filtered", "f32"), rough_signal(3, calm=100)
-    outputs, _, _ = drive(model, samples, tmp_path, ["-O2", "-march=native"])
+    outputs, _, _ = drive(model, samples, tmp_path, ["-O2", "-march=native"], target)
     assert outputs == model.stream_raw(samples).tobytes()
 
 

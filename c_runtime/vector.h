@@ -1,0 +1,100 @@
+/* For processors with AVX2 or NEON. */
+#ifndef LK_VECTOR_H
+#define LK_VECTOR_H
+
+/* Neither changes a value. With them GCC vectorises loops of any length, and those that clip. */
+#if !defined(__clang__) && defined(__OPTIMIZE__)
+#pragma GCC optimize("O3", "no-trapping-math")
+#endif
+
+/* Fixed point: lk_mac and lk_mac_high on LK_LANES values at once. */
+#if !defined(LK_FIXED_H)
+#elif defined(__AVX2__)
+#include <immintrin.h>
+
+#define LK_LANES 8
+typedef __m256i lk_lanes;
+typedef struct { __m256i even, odd; } lk_sums;
+
+LK_INLINE lk_lanes lk_lanes_of(int32_t a) { return _mm256_set1_epi32(a); }
+LK_INLINE lk_lanes lk_lanes_at(const int32_t *a) { return _mm256_loadu_si256((const __m256i *)(const void *)a); }
+LK_INLINE void lk_lanes_store(int32_t *to, lk_lanes a) { _mm256_storeu_si256((__m256i *)(void *)to, a); }
+
+LK_INLINE lk_sums lk_sums_of(int64_t a)
+{
+    const lk_sums sums = {_mm256_set1_epi64x(a), _mm256_set1_epi64x(a)};
+    return sums;
+}
+
+LK_INLINE int64_t lk_sums_lane(lk_sums sums, int i) { return (i & 1 ? sums.odd : sums.even)[i / 2]; }
+
+LK_INLINE int64_t lk_sums_total(lk_sums sums)
+{
+    const __m256i four = sums.even + sums.odd;
+    const __m128i two = _mm256_castsi256_si128(four) + _mm256_extracti128_si256(four, 1);
+    return two[0] + two[1];
+}
+
+LK_INLINE lk_sums lk_lanes_mac(lk_sums sums, lk_lanes a, lk_lanes b)
+{
+    sums.even += _mm256_mul_epi32(a, b);
+    sums.odd += _mm256_mul_epi32(_mm256_srli_epi64(a, 32), _mm256_srli_epi64(b, 32));
+    return sums;
+}
+
+LK_INLINE lk_lanes lk_lanes_mac_high(lk_lanes sum, lk_lanes a, lk_lanes b)
+{
+    const lk_sums wide = lk_lanes_mac(lk_sums_of(INT64_C(1) << 31), a, b);
+    return _mm256_add_epi32(sum, _mm256_blend_epi32(_mm256_srli_epi64(wide.even, 32), wide.odd, 0xAA));
+}
+
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+#define LK_LANES 4
+typedef int32x4_t lk_lanes;
+typedef struct { int64x2_t low, high; } lk_sums;
+
+LK_INLINE lk_lanes lk_lanes_of(int32_t a) { return vdupq_n_s32(a); }
+LK_INLINE lk_lanes lk_lanes_at(const int32_t *a) { return vld1q_s32(a); }
+LK_INLINE void lk_lanes_store(int32_t *to, lk_lanes a) { vst1q_s32(to, a); }
+
+LK_INLINE lk_sums lk_sums_of(int64_t a)
+{
+    const lk_sums sums = {vdupq_n_s64(a), vdupq_n_s64(a)};
+    return sums;
+}
+
+LK_INLINE int64_t lk_sums_lane(lk_sums sums, int i) { return (i & 2 ? sums.high : sums.low)[i & 1]; }
+LK_INLINE int64_t lk_sums_total(lk_sums sums) { return vaddvq_s64(vaddq_s64(sums.low, sums.high)); }
+
+LK_INLINE lk_sums lk_lanes_mac(lk_sums sums, lk_lanes a, lk_lanes b)
+{
+    sums.low = vmlal_s32(sums.low, vget_low_s32(a), vget_low_s32(b));
+    sums.high = vmlal_high_s32(sums.high, a, b);
+    return sums;
+}
+
+LK_INLINE lk_lanes lk_lanes_mac_high(lk_lanes sum, lk_lanes a, lk_lanes b)
+{
+    const int32x2_t low = vrshrn_n_s64(vmull_s32(vget_low_s32(a), vget_low_s32(b)), 32);
+    return vaddq_s32(sum, vrshrn_high_n_s64(low, vmull_high_s32(a, b), 32));
+}
+
+#else
+
+#define LK_LANES 1
+typedef int32_t lk_lanes;
+typedef int64_t lk_sums;
+
+LK_INLINE lk_lanes lk_lanes_of(int32_t a) { return a; }
+LK_INLINE lk_lanes lk_lanes_at(const int32_t *a) { return *a; }
+LK_INLINE void lk_lanes_store(int32_t *to, lk_lanes a) { *to = a; }
+LK_INLINE lk_sums lk_sums_of(int64_t a) { return a; }
+LK_INLINE int64_t lk_sums_lane(lk_sums sums, int i) { return (void)i, sums; }
+LK_INLINE int64_t lk_sums_total(lk_sums sums) { return sums; }
+LK_INLINE lk_sums lk_lanes_mac(lk_sums sums, lk_lanes a, lk_lanes b) { return lk_mac(sums, a, b); }
+LK_INLINE lk_lanes lk_lanes_mac_high(lk_lanes sum, lk_lanes a, lk_lanes b) { return lk_mac_high(sum, a, b); }
+
+#endif
+#endif
