@@ -93,6 +93,8 @@ def writer(path: Path, labels: Labels) -> Iterator[Write]:
     if labels.rate is None:
         raise ValueError("EDF needs a sample rate; give --rate, or write CSV or NPY")
     rate = Fraction(labels.rate).limit_denominator(1000)
+    if not 0 < 3 * rate.numerator * len(labels.channels) <= MAX_RECORD_BYTES:
+        raise ValueError(f"EDF's records cannot hold {labels.rate:.12g} Hz; write CSV or NPY")
     units = [
         re.sub("[µμ]", "u", unit).replace("°", "deg").replace("²", "2") for unit in labels.units
     ]
@@ -132,10 +134,10 @@ def _encode(path: Path, spool: Spool, names: list[str], units: list[str], rate: 
 def _record_length(rows: int, rate: Fraction) -> int:
     """Samples a record: a divisor of `rows` if the header can state its duration exactly."""
     for length in range(int(rate), max(int(rate) // 1000, rows // 10**7), -1):
-        seconds = length / rate
-        is_exact = (seconds * 10**6).denominator == 1 and length / float(seconds) == float(rate)
-        if rows % length == 0 and is_exact:
-            return length
+        if rows % length == 0:
+            seconds = length / rate
+            if (seconds * 10**6).denominator == 1 and length / float(seconds) == float(rate):
+                return length
     return rate.numerator
 
 

@@ -87,6 +87,7 @@ def test_an_input_is_never_replaced(tmp_path):
         ("no/x.csv", {}, "does not exist"),
         ("x.wav", {"rate": None}, "needs a sample rate"),
         ("x.edf", {"rate": None}, "needs a sample rate"),
+        ("x.edf", {"rate": 1e9}, "cannot hold"),
         ("x.edf", {"names": ["a", "b", "c" * 17]}, "16 ASCII"),
         ("x.edf", {"values": VALUES * 1e-12}, "range"),
         ("x.wav", {"values": VALUES * 1e300}, "too large"),
