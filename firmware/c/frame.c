@@ -1,6 +1,7 @@
 #include <frame.h>
 #include <line.h>
 
+#include "lk.h"
 #include "lk_crc.h"
 
 enum { END = 0xC0, ESCAPE = 0xDB, ESCAPED_END = 0xDC, ESCAPED_ESCAPE = 0xDD };

@@ -10,9 +10,9 @@ from lobekit.firmware.board import BOARDS, load_board
 from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.replay import AARCH64, HOST, replay
 from lobekit.firmware.script import Script
-from lobekit.verification import trial_signal
+from lobekit.verification import trial_signal, verify
+from zoo import DEVICE_FORMATS, FILTERS, rough_signal
 
-FILTERS = {"sample_rate": 250, "highpass": 1, "lowpass": 40, "notch": 50}
 # Odd sizes, so that unrolled and vector loops have a remainder.
 LEARNERS = {
     "OnlineICA": ("OnlineICA", 5, FILTERS),
@@ -32,12 +32,13 @@ def trained(learner, dtype):
     mixing = np.eye(inputs) if learner == "LCA-white" else rng.normal(size=(inputs, inputs))
     model = getattr(lobekit, kind)(dtype=dtype, **parameters)
     model.fit(rng.laplace(size=(2000, inputs)) @ mixing)
-    return model, Script(model.pipeline_, model.state_, model.quantize(trial_signal(model, 1000)))
+    rows = model.quantize(np.vstack([trial_signal(model, 800), rough_signal(inputs, 60)]))
+    return model, Script(model.pipeline_, model.state_, rows)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize(("board", "level"), MACHINES)
-@pytest.mark.parametrize("dtype", ["f32", "fixed"])
+@pytest.mark.parametrize("dtype", DEVICE_FORMATS)
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_c_equals_the_reference(needs, arm, tmp_path, learner, dtype, board, level, compiler):
     needs(compiler, "ld.lld", "aarch64-linux-gnu-gcc", "qemu-aarch64")
@@ -46,3 +47,21 @@ def test_c_equals_the_reference(needs, arm, tmp_path, learner, dtype, board, lev
     code = ModelCode(lobekit.generate(model, tmp_path, target=target))
     run = replay(code, script.encode(), board, compiler, [level])
     assert script.compare(run.results) is None
+
+
+@pytest.mark.parametrize("core", ["cortex-m0", "cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize("dtype", DEVICE_FORMATS)
+def test_cleaning_equals_the_reference(arm, tmp_path, dtype, core):
+    model = trained("OnlineICA", dtype)[0].excluding([1])
+    assert verify(lobekit.generate(model, tmp_path, target=core), samples=300)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_filters_that_decay_into_denormals_stay_exact_beside_helium(needs, arm, tmp_path, compiler):
+    """Helium's float instructions flush denormals, and compilers choose them unasked."""
+    needs(compiler, "ld.lld")
+    signal = np.random.default_rng(0).laplace(size=(600, 4))
+    model = lobekit.LCA(**FILTERS | {"highpass": 20}).fit(signal)
+    folder = lobekit.generate(model, tmp_path, target="cortex-m55")
+    samples = np.vstack([signal[:50] * 1e-25, np.zeros((3000, 4)), signal[:50]])
+    assert verify(folder, samples=samples, compiler=compiler)
