@@ -20,6 +20,8 @@ COOLING = 4  # the rate is this over a count of samples
 SHAPE_BITS = 10  # an output's shape is judged over 2**this samples
 GAUSSIAN_SHAPE = 2 / pi  # E|u|^2 / E u^2; less for a peaked source, more for a flat one
 SHAPE_MARGIN = 0.04
+EPOCH = 4096  # samples over which the gradient's drift is summed
+DRIFT_BITS = 9
 GAIN_BITS = 3  # white input needs no gain above 2**this
 
 
@@ -60,10 +62,11 @@ class Infomax(Unmixer):
 
     def fields(self, f: Format) -> list[Field]:
         k = self.inputs
-        fields = [*super().fields(f), ("sizes", f.real, (k,)), ("powers", f.real, (k,))]
+        vectors = ("sizes", "powers", "drift", "last_drift")
+        fields = super().fields(f) + [(name, f.real, (k,)) for name in vectors]
         if self.block > 1:
             fields += [("gradient", f.real, (k, k)), ("gathered", np.uint32, ())]
-        return [*fields, ("age", np.uint32, ()), ("started", np.uint32, ())]
+        return fields + [(name, np.uint32, ()) for name in ("age", "tick", "started")]
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> None:
         if not state["started"]:
@@ -75,6 +78,7 @@ class Infomax(Unmixer):
         score = _look_up(f, self.score, u)
         if self.flat_score:
             score = np.where(flat, _look_up(f, self.flat_score, u), score)
+        self._follow(f, state, score, u)
 
         count = self.start + max(int(state["age"]) - self.hold, 0)
         rate = f.ratio(f.wide(COOLING * self.block), f.wide(count))
@@ -113,6 +117,20 @@ class Infomax(Unmixer):
         age = int(state["age"])
         state["age"] = min(age + 1, self.oldest) if shaped else age - (age >> SHAPE_BITS)
         return excess > 0
+
+    def _follow(self, f: Format, state: State, score: Values, u: Values) -> None:
+        """Grow younger if the gradient points the same way for two epochs: W lags the sources."""
+        quarters = f.shift(u, -2)
+        others = clip(f.sum(quarters) - quarters, f.signal(4))
+        state["drift"] += f.shift(f.mul(score, others), -DRIFT_BITS)
+        state["tick"] = (int(state["tick"]) + 1) % EPOCH
+        if state["tick"]:
+            return
+        now, last = clip(f.wide(state["drift"]), f.signal(0.5)), f.wide(state["last_drift"])
+        same_way = f.dot(now, last) > f.scale(f.dot(now, now) + f.dot(last, last), f.rate(3 / 8))
+        if same_way and state["age"] > self.hold:
+            state["age"] = self.hold + (int(state["age"]) - self.hold) // 4
+        state["last_drift"], state["drift"] = now, 0
 
     def _gather(self, f: Format, state: State, score: Values, u: Values) -> bool:
         """Add this sample to the block's mean of score u'. Returns whether the block is full."""
