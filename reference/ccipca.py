@@ -25,10 +25,11 @@ FLOAT_GAINS = (2.0**-68, 2.0**56)
 FIXED_GAINS = (-11, 19)  # as shifts
 
 GLITCH_BITS = 10  # a sample with 2**this times the usual power is a glitch
-STRAY_BITS = 4  # one with 2**this times the usual residual power has left the subspace
+STRAY_BITS = 3  # one with 2**this times the usual residual power has left the subspace
 QUIET_BITS = 8
 STRAIN_GLITCH, STRAIN_STRAY, STRAIN_QUIET, STRAIN_USUAL = 32, 8, 1, -2
 PATIENCE = 16_384  # the strain at which learning reopens
+DOUBT = PATIENCE // 32
 MATURE_AGE = 2000
 
 
@@ -241,8 +242,9 @@ def _watch(f: Format, state: State, i: int, x: Values, w: Values, loud_bits: int
     levelled = level(f, x, state["gains"][i])
     power, usual = f.dot(levelled, levelled), f.wide(state["variances"][i])
     loud = f.shift(power, -loud_bits) > usual
-    # A loud sample counts for little, so that a run of them stays loud until learning reopens.
-    _average(f, state, i, f.shift(usual, loud_bits >> 2) if loud else power, w)
+    # Under strain the usual level must stay put, or a lasting change would soon look usual.
+    w = f.shift(w, -3) if state["strain"] > DOUBT else w
+    _average(f, state, i, f.shift(usual, 2) if loud else power, w)
     _relevel(f, state, i)
     return 1 if loud else -int(power < f.shift(usual, -QUIET_BITS))
 

@@ -60,6 +60,11 @@ class Infomax(Unmixer):
         """The age at which cooling stops, so that a drifting mixture is still followed."""
         return self.hold + max(100_000, 150 * self.start)
 
+    @property
+    def chance(self) -> float:
+        """The correlation that two epochs' drifts seldom reach by chance."""
+        return min(1.5 / self.inputs**0.5, 0.75)
+
     def fields(self, f: Format) -> list[Field]:
         k = self.inputs
         vectors = ("sizes", "powers", "drift", "last_drift")
@@ -127,9 +132,10 @@ class Infomax(Unmixer):
         if state["tick"]:
             return
         now, last = clip(f.wide(state["drift"]), f.signal(0.5)), f.wide(state["last_drift"])
-        same_way = f.dot(now, last) > f.scale(f.dot(now, now) + f.dot(last, last), f.rate(3 / 8))
+        squares = f.dot(now, now) + f.dot(last, last)
+        same_way = f.dot(now, last) > f.scale(squares, f.rate(self.chance / 2))
         if same_way and state["age"] > self.hold:
-            state["age"] = self.hold + (int(state["age"]) - self.hold) // 4
+            state["age"] = self.hold + (int(state["age"]) - self.hold) // 8
         state["last_drift"], state["drift"] = now, 0
 
     def _gather(self, f: Format, state: State, score: Values, u: Values) -> bool:
