@@ -18,6 +18,7 @@ from lobekit.reference.formats import (
 from lobekit.reference.stage import COUNT_LIMIT, Field, Stage, State, Verdict, grow_older
 
 VECTOR_BITS = 30  # fixed point: unit vectors are Q30
+LANES = 8  # float: partial sums in a product
 LEVEL_BITS = 5  # levelled values are clipped here, at 32 to 64 standard deviations
 TURN_BITS = SIGNAL_BITS + RATE_BITS - VECTOR_BITS - LEVEL_BITS
 LEAST_VARIANCE = 2.0**-10  # of a levelled variance, so that it can be divided by
@@ -155,7 +156,7 @@ class Ccipca(Stage):
         if residual.any():
             _start(f, state, i, residual)
             levelled = level(f, residual, state["gains"][i])
-            square = max(f.dot(levelled, levelled), f.signal(1 / 4))
+            square = max(_square(f, levelled), f.signal(1 / 4))
             direction = f.mul(levelled, inverse_root(f, square))
             _store(f, state, i, f.shift(direction, (VECTOR_BITS - SIGNAL_BITS) * f.fixed))
 
@@ -186,8 +187,26 @@ class Ccipca(Stage):
 
 def project(f: Format, vectors: Values, x: Values, shift: int = 0) -> Values:
     """The products of one or several unit vectors with x, of x's kind, over 2**shift."""
-    sums = f.sum(f.wide(vectors) * x, axis=-1)
-    return round_shift(sums, VECTOR_BITS + shift) if f.fixed else sums
+    terms = f.wide(vectors) * x
+    return round_shift(terms.sum(-1), VECTOR_BITS + shift) if f.fixed else _lane_sum(terms)
+
+
+def _lane_sum(terms: Values) -> Values:
+    """Each lane adds every eighth term, then halves are added: an order that vectorises."""
+    count = terms.shape[-1]
+    if count < LANES:
+        return np.add.accumulate(terms, -1).take(-1, -1)
+    lanes = terms[..., :LANES].copy()
+    for first in range(LANES, count, LANES):
+        lanes[..., : count - first] += terms[..., first : first + LANES]
+    while half := lanes.shape[-1] // 2:
+        lanes = lanes[..., :half] + lanes[..., half:]
+    return lanes.take(0, -1)
+
+
+def _square(f: Format, x: Values, shift: int = 0) -> Values:
+    """|x|^2 as a signal. In fixed point, x has `shift` more fractional bits than a signal."""
+    return f.dot(x, x, -2 * shift) if f.fixed else _lane_sum(x * x)
 
 
 def times(f: Format, vector: Values, a: Values) -> Values:
@@ -208,7 +227,7 @@ def inverse_root(f: Format, signal: Values) -> Values:
 
 def _store(f: Format, state: State, i: int, vector: Values) -> None:
     """Keep the vector at unit length. If nothing is left of it, the next sample seeds it."""
-    square = f.dot(vector, vector, 2 * (SIGNAL_BITS - VECTOR_BITS) * f.fixed)
+    square = _square(f, vector, VECTOR_BITS - SIGNAL_BITS)
     if abs(square - f.signal(1)) < f.signal(1 / 256):
         factor = f.signal(1.5) - f.shift(square, -1)  # one Newton step
     elif square > f.signal(1 / 64):
@@ -240,7 +259,7 @@ def _watch(f: Format, state: State, i: int, x: Values, w: Values, loud_bits: int
     if not state["variances"][i]:
         _start(f, state, i, x)
     levelled = level(f, x, state["gains"][i])
-    power, usual = f.dot(levelled, levelled), f.wide(state["variances"][i])
+    power, usual = _square(f, levelled), f.wide(state["variances"][i])
     loud = f.shift(power, -loud_bits) > usual
     # Under strain the usual level must stay put, or a lasting change would soon look usual.
     w = f.shift(w, -3) if state["strain"] > DOUBT else w
