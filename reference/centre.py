@@ -35,7 +35,7 @@ class Centre(Stage):
         return x - state["mean"] if state["age"] else x - x
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
-        if state["age"] < 2:
+        if state["age"] < 2 or (state["age"] == 2 and not y.any()):
             state["age"], state["mean"] = 1 + y.any(), x
             return Verdict.HOLD
         age = grow_older(state)

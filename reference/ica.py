@@ -15,16 +15,19 @@ from lobekit.reference.whitener import AMNESIA, Whitener
 
 # Each output's score, and its contrast: zero if it is Gaussian, 0.6 if Laplace, -0.17 if uniform.
 GAUSSIAN_SLOPE = 0.68  # the mean slope of clip(u) for a standard normal u
-SHARPENING, SHARPEST, BLUNTEST = 8, 12, 0.95
+SHARPENING, SHARPEST, BLUNTEST = 12, 14, 0.95
 STEEPEST_LINE = 1.25  # bounds the score, and so every rate in fixed point
 WEAK, CLEAR, STRONG = 1 / 8, 3 / 16, 1  # contrasts
-EVIDENT = 1 / 16  # a contrast that is no accident
+FAINT, EVIDENT = 1 / 28, 1 / 16  # contrasts that chance often, and hardly ever, reaches
 
 # The schedule. Times are signals, in units of so many samples.
 UNIT = 4096
 GAIN = 1.1  # the step is GAIN / maturity; one is efficient, and less is much worse than more
 SLOWEST_AGEING = 1 / 64
 LONGEST_MEMORY = 2**20 / UNIT
+EPOCH_BITS = 3  # drift is judged eight times within the memory
+SWELLING = 1.5
+YOUTH = 10
 SYMMETRY = 3 / 7  # the share of the Newton step that whitening takes
 
 
@@ -41,7 +44,7 @@ class Ica(Whitener):
     @property
     def youth(self) -> float:
         """One over the step that finds sources soonest. This and the next four are per stride."""
-        return (12 * self.inputs + 16) / UNIT
+        return (YOUTH * self.inputs + 16) / UNIT
 
     @property
     def memory(self) -> float:
@@ -51,7 +54,7 @@ class Ica(Whitener):
     @property
     def adulthood(self) -> float:
         """The maturity at which outputs count as converged."""
-        return min(250 * self.inputs / UNIT, self.memory / 2)
+        return min(100 * max(self.inputs, 8) / UNIT, self.memory / 2)
 
     @property
     def window(self) -> float:
@@ -61,7 +64,7 @@ class Ica(Whitener):
     @property
     def search(self) -> float:
         """The time after which the step falls at full speed, whatever has been found."""
-        return 160 * self.inputs * (self.inputs + 40) / UNIT
+        return 180 * self.inputs * (self.inputs + 20) / UNIT
 
     @property
     def first_window(self) -> float:
@@ -76,37 +79,52 @@ class Ica(Whitener):
     @property
     def chance(self) -> float:
         """The agreement between drifts that noise seldom reaches."""
-        return 0.6 + 0.3 / self.probed
+        return 0.56 + 0.3 / self.probed
 
     def fields(self, f: Format) -> list[Field]:
         scores = ("sharpness", "median", "line", "slope", "newton")
-        schedule = ("maturity", "window", "haste", "epoch", "agreement", "best", "strongest")
+        schedule = (
+            "maturity",
+            "window",
+            "haste",
+            "epoch",
+            "same",
+            "other",
+            "best",
+            "strongest",
+            "spread",
+            "best_spread",
+        )
         return [
             *super().fields(f),
             *((name, f.real, (self.inputs,)) for name in scores),
             *((name, f.real, (self.probed,)) for name in ("drift", "last_drift")),
             *((name, f.real, ()) for name in ("step", "fit_rate", *schedule)),
+            *((name, np.uint32, ()) for name in ("taught", "adult")),
         ]
 
     def adapt(self, f: Format, state: State, u: Values, power: Values, w: Values) -> None:
         p = self._score(f, state, u)
+        state["spread"] += f.scale(abs(power - f.signal(1)) - state["spread"], state["fit_rate"])
         mu = f.wide(state["step"])
         w = max(w, f.scale(mu, f.rate(2 * SYMMETRY)))
         while f.scale(power, mu) > f.signal(0.25 / self.inputs):
             mu = f.shift(mu, -1)
         push = f.mul(f.mul(mu, f.signal(4 * (1 - SYMMETRY))), p)
+        # Large steps lengthen W to second order, so they need less of whitening's growth.
+        heat = f.mul(f.scale(power, mu), f.signal(SWELLING * self.inputs / 4))
+        swell = f.shift(w, -1) - f.mul(f.shift(mu, 2), heat)
         pull = f.mul(f.mul(mu, f.signal(4 * SYMMETRY)), u)
 
-        # The rotation in this step, applied to a vector of ones.
-        n = self.probed
-        state["drift"] += f.scale(f.scale(f.sum(u[:n]), f.rate(SYMMETRY)), push[:n]) - f.scale(
-            f.scale(f.sum(p[:n]), f.rate(1 - SYMMETRY)), pull[:n]
-        )
-
         # The scores' part of the diagonal is taken out again: scale is whitening's business.
-        grow = f.shift(w, -1) + clip(f.mul(f.shift(push, -2), u), f.rate(0.25))
+        grow = swell + clip(f.mul(f.shift(push, -2), u), f.rate(0.25))
         left = f.mul(-self.shrink(f, w, power), u) - push
         self.update(f, state, grow, [(left, u), (pull, p)])
+
+        # The step off the diagonal, applied to a vector of ones.
+        u, p, left, pull = (v[: self.probed] for v in (u, p, left, pull))
+        state["drift"] += f.scale(f.sum(u) - u, left) + f.scale(f.sum(p) - p, pull)
+        state["taught"] = 1
 
     def _score(self, f: Format, state: State, u: Values) -> Values:
         """A quarter of p: a clipped ramp less its linear part. Also fits it to this sample."""
@@ -121,6 +139,9 @@ class Ica(Whitener):
         return f.mul(bend, state["newton"])
 
     def review(self, f: Format, state: State) -> bool:
+        if not state["taught"]:
+            return False
+        state["taught"] = 0
         if not state["window"]:
             state["window"] = f.signal(self.first_window)
             state["sharpness"] = f.signal(1)
@@ -128,11 +149,19 @@ class Ica(Whitener):
         found, contrast = self._reshape(f, state)
         self._cool(f, state, found)
         self._follow(f, state)
+        return self._faded(f, state, contrast)
 
-        best = f.wide(state["best"])
-        best = max(best - f.scale(f.shift(best, 3), f.wide(state["step"])), contrast)
-        state["best"] = best
-        return bool(best > f.signal(WEAK) and contrast < f.scale(best, f.rate(1 / 3)))
+    def _faded(self, f: Format, state: State, contrast: Values) -> bool:
+        """Whether the outputs have lost their contrast although the sources are still there.
+
+        The spread of |u|^2 tells: no rotation alters it, but sources that fall calm do.
+        """
+        state["best"] -= f.shift(state["best"], -10)
+        if contrast > state["best"]:
+            state["best"], state["best_spread"] = contrast, state["spread"]
+        best, usual = state["best"], state["best_spread"]
+        present = state["spread"] > usual - f.shift(usual, -3)
+        return bool(present and best > f.signal(WEAK) and contrast < f.shift(best, -1))
 
     def _reshape(self, f: Format, state: State) -> tuple[Values, Values]:
         """Suit each score to its contrast. Returns the share of clear outputs, and the mean."""
@@ -163,7 +192,13 @@ class Ica(Whitener):
             f.scale(block, haste + f.rate(SLOWEST_AGEING)),
         )
         memory = min(f.mul(stride, f.signal(self.memory)), f.signal(LONGEST_MEMORY))
-        state["maturity"] = maturity = min(f.wide(state["maturity"]) + ageing, memory)
+        maturity = min(f.wide(state["maturity"]) + ageing, memory)
+        if state["strongest"] > f.signal(EVIDENT):
+            state["adult"] |= maturity > f.mul(stride, f.signal(self.adulthood))
+        elif state["strongest"] < f.signal(FAINT) and not state["adult"]:
+            # Nothing but Gaussians so far: stay ready for what may come.
+            maturity, state["haste"] = maturity - f.shift(maturity, -5), 0
+        state["maturity"] = maturity
         state["step"] = f.div(f.rate(GAIN / UNIT), maturity + f.mul(stride, f.signal(self.youth)))
 
         window = min(f.wide(state["window"]) + block, f.mul(stride, f.signal(self.window)))
@@ -173,16 +208,16 @@ class Ica(Whitener):
         """Grow younger if W keeps turning the same way: it is lagging behind the sources."""
         maturity = f.wide(state["maturity"])
         state["epoch"] += f.signal(watchdog.BLOCK / UNIT)
-        if state["epoch"] < f.shift(maturity + f.wide(state["window"]), -2):
+        if state["epoch"] < f.shift(maturity + f.wide(state["window"]), -EPOCH_BITS):
             return
         drift, last = clip(f.wide(state["drift"]), f.signal(1)), f.wide(state["last_drift"])
-        same, other = (f.shift(f.dot(v, v, 8), -1) for v in (drift + last, drift - last))
-        agreement = f.wide(state["agreement"])
+        for name, v in (("same", drift + last), ("other", drift - last)):
+            state[name] += f.shift(f.shift(f.dot(v, v, 8), -1) - state[name], -2)
+        same, other = f.wide(state["same"]), f.wide(state["other"])
         if same > 0:
-            agreement += f.shift(f.div(same, same + other) - agreement, -2)
-        excess = max(agreement - f.signal(self.chance), f.signal(0))
-        state["maturity"] = maturity - f.mul(maturity, f.shift(excess, 1))
-        state["agreement"], state["last_drift"] = agreement, drift
+            excess = max(f.div(same, same + other) - f.signal(self.chance), f.signal(0))
+            state["maturity"] = maturity - f.mul(maturity, f.shift(excess, 1))
+        state["last_drift"] = drift
         state["epoch"] = state["drift"] = 0
 
     def reopen(self, f: Format, state: State) -> None:
@@ -191,6 +226,4 @@ class Ica(Whitener):
             state[name] = 0
 
     def converged(self, f: Format, state: State) -> bool:
-        adult = state["maturity"] > f.mul(watchdog.stride(f, state), f.signal(self.adulthood))
-        found = state["strongest"] > f.signal(EVIDENT)
-        return super().converged(f, state) and bool(adult and found)
+        return super().converged(f, state) and bool(state["adult"])

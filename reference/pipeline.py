@@ -83,7 +83,11 @@ class Pipeline(Settings):
     def input_limit_bits(self) -> int:
         """Float inputs lie below 2**this, so that nothing computed from them overflows."""
         only_conditions = all(stage.conditions for stage in self.stages)
-        return 60 if only_conditions or any(stage.normalises or stage.levels for stage in self.stages) else 24
+        return (
+            60
+            if only_conditions or any(stage.normalises or stage.levels for stage in self.stages)
+            else 24
+        )
 
     @cached_property
     def state_type(self) -> np.dtype[Any]:

@@ -65,12 +65,12 @@ class Unmixer(Stage):
             return saturate(sums >> (COLUMN_BITS + self.level_bits - SIGNAL_BITS))
         return sums
 
-    def tame(self, f: Format, u: Values) -> tuple[Values, Values, bool]:
-        """Halve u until it is no glitch. Returns it, its mean square and whether it was one."""
-        loud = False
+    def tame(self, f: Format, u: Values) -> tuple[Values, Values, int]:
+        """Halve u until it is no glitch. Returns it, its mean square and the halvings."""
+        halvings = 0
         while (power := self.power(f, u)) > f.signal(POWER_LIMIT):
-            u, loud = f.shift(u, -1), True
-        return u, power, loud
+            u, halvings = f.shift(u, -1), halvings + 1
+        return u, power, halvings
 
     def update(
         self, f: Format, state: State, grow: Values, terms: Sequence[tuple[Values, Values]]
@@ -93,7 +93,7 @@ class Unmixer(Stage):
                 step += f.sum(columns * right, axis=1)[:, None] * left
         state["columns"] = columns + step
 
-    def maintain(self, f: Format, state: State, x: Values, loud: bool) -> None:
+    def maintain(self, f: Format, state: State, x: Values, loud: int) -> None:
         """Look after one column, each in turn. None may double in length between its turns."""
         j = int(state["turn"]) % self.inputs
         state["turn"] = j + 1
@@ -119,9 +119,10 @@ class Unmixer(Stage):
             self.restrain(f, state, j)
 
     def restrain(self, f: Format, state: State, j: int) -> None:
-        """Shrink W along column j."""
+        """Shrink W along column j, by between an eighth and a half."""
         column = f.wide(state["columns"][j])
-        left = f.shift(column, -self.reach_bits - 2 + (31 - COLUMN_BITS) * f.fixed)
+        boost = 2 * bool(self._square(f, column) < f.signal(1))
+        left = f.shift(column, boost - self.reach_bits - 2 + (31 - COLUMN_BITS) * f.fixed)
         right = f.shift(column, self.reach_bits - 1 + (SIGNAL_BITS - COLUMN_BITS) * f.fixed)
         self.update(f, state, f.rate(0), [(-left, right)])
 

@@ -11,23 +11,34 @@ from lobekit.reference.stage import Field, State
 
 BLOCK_BITS = 5
 BLOCK = 2**BLOCK_BITS
-LOUD, QUIET = 3, 1 / 64  # mean squares, where one is expected
+LOUD, QUIET = 2, 1 / 64  # mean squares, where one is expected
 PATIENCE = 2500  # strides for which loud blocks may outnumber ordinary ones
 QUIET_PATIENCE = 3 * PATIENCE  # pauses are common, and harm nothing
-DOUBT_BITS = 3  # loud blocks teach nothing once an eighth of the patience is spent
+DOUBT_BITS = 5  # loud blocks teach nothing once 1/32 of the patience is spent
+ALERT_BITS = 2  # and outputs no longer count as converged once a quarter is
+YOUNG = 1 / 2000  # above this weight per stride there is little to lose: a quarter is all
+SHOCK_HALVINGS = 3  # a sample that needs so many is a shock: over 16 standard deviations in all
+SHOCK_REST, LONGEST_REST = 48, 192  # ordinary samples to sit out after one, and after many
 LONGEST_STRIDE = 30
 STRIDE_MEMORY = 4096  # samples
 
 
 def fields(f: Format, k: int) -> list[Field]:
     scalars = ("energy", "roughness", "level", "lag", "strain")  # lag is the stride less one
-    return [("previous", f.real, (k,)), ("tick", np.uint32, ())] + [
-        (name, f.real, ()) for name in scalars
+    return [
+        ("previous", f.real, (k,)),
+        *((name, np.uint32, ()) for name in ("tick", "shock")),
+        *((name, f.real, ()) for name in scalars),
     ]
 
 
 def stride(f: Format, state: State) -> Values:
     return f.signal(1) + f.wide(state["lag"])
+
+
+def is_loud(f: Format, state: State, level: Values) -> bool:
+    """The longer the stride, the more a block's level wanders by itself."""
+    return bool(level > min(f.signal(LOUD) + state["lag"], f.signal(LOUD + 1)))
 
 
 def observe(f: Format, state: State, power: Values, change: Values) -> bool:
@@ -46,24 +57,41 @@ def judge(f: Format, state: State, weight: Values, faded: bool) -> bool:
     if level < f.signal(QUIET):
         strain += f.signal(BLOCK / QUIET_PATIENCE)
     else:
-        odd = faded or level > f.signal(LOUD)
-        strain += f.signal(BLOCK / PATIENCE) if odd else -f.signal(BLOCK / PATIENCE)
         # White samples have a roughness of twice their level.
         smoothness = f.div(level, max(roughness, f.scale(level, f.rate(1 / LONGEST_STRIDE))))
-        pace = min(max(weight, f.rate(1 / STRIDE_MEMORY)), f.rate(0.5 / BLOCK))
         news = max(smoothness - f.signal(0.5), f.signal(0)) - lag
-        state["lag"] = lag + f.scale(news, f.shift(pace, BLOCK_BITS))
+        loud, vote = is_loud(f, state, level), f.signal(BLOCK / PATIENCE)
+        if loud and news > f.shift(stride(f, state), 2):
+            strain += f.shift(vote, -3)  # far smoother than usual: a DC step, soon filtered out
+        else:
+            strain += vote if loud or faded else -vote
+            pace = min(max(weight, f.rate(1 / STRIDE_MEMORY)), f.rate(0.5 / BLOCK))
+            state["lag"] = lag + f.scale(news, f.shift(pace, BLOCK_BITS))
     state["level"], state["energy"], state["roughness"] = level, 0, 0
     state["strain"] = max(strain, f.signal(0))
-    return bool(strain > stride(f, state))
+    young = f.scale(stride(f, state), weight) > f.signal(YOUNG)
+    return strained(f, state, ALERT_BITS if young else 0)
 
 
-def doubts(f: Format, state: State) -> bool:
-    return bool(state["strain"] > f.shift(stride(f, state), -DOUBT_BITS))
+def strained(f: Format, state: State, bits: int) -> bool:
+    """Whether more than 2**-bits of the patience is spent."""
+    return bool(state["strain"] > f.shift(stride(f, state), -bits))
 
 
-def distrusts(f: Format, state: State, power: Values) -> bool:
-    """Whether a sample is part of a pause or of a long burst, which would only distort W."""
-    if state["level"] > f.signal(LOUD):
-        return doubts(f, state)
+def pausing(f: Format, state: State, power: Values) -> bool:
     return bool(max(state["level"], power) < f.signal(QUIET))
+
+
+def disturbed(f: Format, state: State, halvings: int, child: bool) -> bool:
+    """Whether a sample belongs to a long burst, or to a shock and the ringing that follows it.
+
+    While W is a `child`, loud samples are more likely its own fault, unless they come suddenly.
+    """
+    shock, level = int(state["shock"]), state["level"]
+    sudden = not child or (level >= f.signal(QUIET) and not is_loud(f, state, level))
+    if halvings >= SHOCK_HALVINGS and sudden:
+        state["shock"] = shock = min(shock + SHOCK_REST, LONGEST_REST)
+    if is_loud(f, state, level):
+        return shock > 0 or (not child and strained(f, state, DOUBT_BITS))
+    state["shock"] = max(shock - 1, 0)
+    return shock > 0

@@ -31,7 +31,7 @@ class Whitener(Unmixer):
     @property
     def infancy(self) -> int:
         """The ordinary samples for which w stays at its highest, to find any scale quickly."""
-        return 12 * self.inputs + 20
+        return 28 * self.inputs + 20
 
     @property
     def head_start(self) -> int:
@@ -42,6 +42,11 @@ class Whitener(Unmixer):
     def warm_up(self) -> int:
         """The samples that it takes to whiten well enough for later stages to learn."""
         return self.infancy + 16 * self.inputs + 20
+
+    @property
+    def childhood(self) -> int:
+        """The samples within which W may still be far too large."""
+        return 100 * self.inputs + 400
 
     def fields(self, f: Format) -> list[Field]:
         return [*super().fields(f), ("age", np.uint32, ()), *watchdog.fields(f, self.inputs)]
@@ -62,7 +67,9 @@ class Whitener(Unmixer):
                 f, state, w, self.review(f, state)
             ):
                 return Verdict.CHANGED
-            if watchdog.distrusts(f, state, power):
+            if watchdog.pausing(f, state, power) or watchdog.disturbed(
+                f, state, loud, age < self.childhood
+            ):
                 return Verdict.HOLD
         if not (infant and (loud or quiet)):
             age = grow_older(state)
@@ -83,7 +90,9 @@ class Whitener(Unmixer):
         return False
 
     def reopen(self, f: Format, state: State) -> None:
-        state["age"] = state["strain"] = 0
+        state["age"] = state["strain"] = state["shock"] = state["level"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
-        return bool(state["age"] > self.warm_up) and not watchdog.doubts(f, state)
+        return bool(state["age"] > self.warm_up) and not watchdog.strained(
+            f, state, watchdog.ALERT_BITS
+        )
