@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lobekit.reference import drift
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import Format, Values
 from lobekit.reference.lobes import FixedLobes, FloatLobes, Lobes
-from lobekit.reference.stage import COUNT_LIMIT, Field, Stage, State
+from lobekit.reference.stage import COUNT_LIMIT, Field, Stage, State, Verdict
 from lobekit.reference.upkeep import REVIEW_HITS, YOUNG_HITS, Upkeep
 
 MATURE_HITS = 500
@@ -27,6 +28,11 @@ class Lca(Stage):
     upkeep: Upkeep | None = None
 
     kind = "lca"
+    gates = True
+
+    @property
+    def watches_drift(self) -> bool:
+        return self.upkeep is not None and not self.upkeep.eliminate
 
     @property
     def outputs(self) -> int:
@@ -47,6 +53,7 @@ class Lca(Stage):
             *lobes.fields(),
             ("vacant", np.uint32, ()),  # otherwise, the lobe that is being given one
             *(self.upkeep.fields(lobes) if self.upkeep else []),
+            *(drift.fields(lobes) if self.watches_drift else []),
             ("threshold", f.real, ()),  # of novelty; zero until calibrated
         ]
 
@@ -54,14 +61,14 @@ class Lca(Stage):
         """Step 2a."""
         return self.lobes(f).respond(state, x)
 
-    def learn(self, f: Format, state: State, x: Values, y: Values) -> None:
+    def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
         lobes, hits = self.lobes(f), state["hits"]
         if not state["settled"]:
             self._settle(lobes, state, x)
-            return
+            return Verdict.TRUST
         j = int(np.argmax(lobes.belongingness(y)))  # step 2b
         if lobes.belongingness(y[j]) <= 0:
-            return
+            return Verdict.TRUST
         # The paper counts the hit afterwards, which would discard the seed at its first win.
         hits[j] += 1
         if not EARLY_HITS <= hits[j] < 2**31 or hits[j] % REVIEW_HITS == 0:
@@ -69,10 +76,13 @@ class Lca(Stage):
                 self._halve_hits(lobes, state)
             n = int(hits[j])
             lobes.grow_older(state, j, n if n < EARLY_HITS else n + REVIEW_HITS // 2)
+            if self.watches_drift and drift.look(lobes, state, j):
+                return Verdict.CHANGED
             if self.upkeep and self.upkeep.due(n):
                 self.upkeep.review(lobes, state, j)  # in place of the update, to bound the time
-                return
+                return Verdict.TRUST
         lobes.pull(state, j, x, y[j])  # step 2c
+        return Verdict.TRUST
 
     def _settle(self, lobes: Lobes, state: State, x: Values) -> None:
         j = int(state["vacant"])
@@ -91,6 +101,8 @@ class Lca(Stage):
     def reopen(self, f: Format, state: State) -> None:
         state["hits"] = np.minimum(state["hits"], YOUNG_HITS)
         self.lobes(f).reopen(state)
+        if self.watches_drift:
+            state["runs"] = 0
         if self.upkeep:
             self.upkeep.reopen(self.lobes(f), state)
 

@@ -73,6 +73,9 @@ class Lobes(ABC):
         """Lobe j in the form of a sample."""
 
     @abstractmethod
+    def coordinate(self, state: State, j: int, i: int) -> Values: ...
+
+    @abstractmethod
     def cosine(self, value: float) -> Values:
         """A constant in the format of `overlap` and `nearest`."""
 
@@ -124,6 +127,9 @@ class FloatLobes(Lobes):
 
     def direction(self, state: State, j: int) -> Values:
         return self.f.wide(state["lobes"][:, j])
+
+    def coordinate(self, state: State, j: int, i: int) -> Values:
+        return state["lobes"][i, j]
 
     def cosine(self, value: float) -> Values:
         return self.f.real(value)
@@ -203,6 +209,9 @@ class FixedLobes(Lobes):
 
     def direction(self, state: State, j: int) -> Values:
         return self.f.wide(state["lobes"][j]) >> (MASTER_BITS - DIRECTION_BITS)
+
+    def coordinate(self, state: State, j: int, i: int) -> Values:
+        return state["lobes"][j, i]
 
     def cosine(self, value: float) -> Values:
         return round(value * 2 ** (DIRECTION_BITS + self.bits))

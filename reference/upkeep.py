@@ -42,7 +42,7 @@ class Upkeep(Settings):
 
     def overlap_limit(self, lobes: Lobes) -> Values:
         """Unrelated directions overlap by about 1 / sqrt(k)."""
-        return lobes.cosine(min(0.85, 0.2 + 1.3 / sqrt(lobes.k)))
+        return lobes.cosine(min(0.75, 0.2 + 1.3 / sqrt(lobes.k)))
 
     def fields(self, lobes: Lobes) -> list[Field]:
         fields: list[Field] = [("tries", np.uint32, (lobes.c,))]
