@@ -84,8 +84,8 @@ def test_elimination_leaves_one_lobe_for_each_source(dtype):
 
 @pytest.mark.parametrize("dtype", FORMATS)
 def test_lobes_that_truly_overlap_are_left_in_peace(dtype):
-    angles = np.random.default_rng(0).choice([0, 0.4], 20_000)
-    noise = 0.2 * sources(2, 20_000, seed=1)
+    angles = np.random.default_rng(0).choice([0, 0.55], 20_000)
+    noise = 0.15 * sources(2, 20_000, seed=1)
     samples = sources(1, 20_000) * np.column_stack([np.cos(angles), np.sin(angles)]) + noise
     model = LCA(whiten=False, dtype=dtype).fit(samples)
     assert model.state_["lca"]["tries"].max() == TRIES

@@ -1,0 +1,58 @@
+"""The quick mode of each rerun of Weng's experiments, and the fan example."""
+
+import re
+import runpy
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def run(script, *arguments):
+        matplotlib.use("agg")
+        monkeypatch.setattr(sys, "argv", [script, *arguments, "--out", str(tmp_path)])
+        runpy.run_path(str(EXAMPLES / script), run_name="__main__")
+        text = capsys.readouterr().out
+        assert list(tmp_path.glob("*.png"))
+        assert not re.search(r"\bnan\b", text)
+        return text
+
+    return run
+
+
+def cell(text, row, column):
+    """A number from a printed table, by the start of its row."""
+    line = next(line for line in text.splitlines() if line.startswith(f"| {row} |"))
+    return float(line.split("|")[1:-1][column].split()[0])
+
+
+@pytest.mark.parametrize(
+    ("script", "row", "column", "low", "high"),
+    [
+        ("weng_1_densities.py", "Laplace", 2, 2, 4),
+        ("weng_2_3_lobes.py", "not factorisable", 2, 0, 0.05),
+        ("weng_4_amnesia.py", "mu = 2", -1, 1.8, 1.82),
+        ("weng_5_dimensions.py", "NPCA-RLS, y - tanh y", 1, 0, 0.3),
+        ("weng_6_variants.py", "LCA, re-seeding", -1, 0, 0.1),
+        ("weng_7_images.py", "de-whitened lobes", 2, 0.6, 1),
+        ("weng_convergence.py", "3 | mu = 2", -2, 0.3, 3),
+    ],
+)
+def test_quick_mode(script, row, column, low, high, run, require):
+    if "images" in script:
+        require(find_spec("skimage"), "needs scikit-image")
+    assert low <= cell(run(script, "--quick"), row, column) <= high
+
+
+@pytest.mark.parametrize("dtype", ["f32", "fixed"])
+def test_the_unbalanced_fan_is_flagged(dtype, run, data):
+    text = run("fan_novelty.py", str(data / "fan"), "--dtype", dtype)
+    assert float(re.search(r"AUC: (\S+)", text)[1]) >= 0.99
+    assert int(re.search(r"False alarms: (\d+) of 240", text)[1]) <= 24
+    assert int(re.search(r"Detected: (\d+) of 720", text)[1]) >= 710
