@@ -35,7 +35,7 @@ def excluding(
     part, f = state["cleaner"], cleaning.format
     part["excluded"] = mask
     if mixing is not None and mixing.any():
-        mixing = mixing * cleaning.output_unit(1)
+        mixing = mixing.T * cleaning.output_unit(1)
         part["mixing"] = clip(np.rint(mixing), MIXING_LIMIT) if f.fixed else mixing
         if cleaner.cools:
             part["cooling"] = f.rate(1 - SLOWEST)

@@ -14,7 +14,7 @@ SLOWEST = 1 / 128
 
 @dataclass(frozen=True)
 class Cleaner(Stage):
-    """x - A y over the excluded components, where A is the mixing matrix.
+    """x - A y over the excluded components, where A is the mixing matrix, stored by columns.
 
     Inverting the learner's matrix would cost O(k^3) a sample. Instead A is fitted to x = A y by
     normalised LMS. With a component for each channel that fit is exact, so full steps follow the
@@ -48,7 +48,7 @@ class Cleaner(Stage):
         matrices = ["mixing"] + ["carry"] * f.fixed
         return [
             ("excluded", np.uint32, (self.inputs,)),
-            *[(name, f.real, (self.channels, self.inputs)) for name in matrices],
+            *[(name, f.real, (self.inputs, self.channels)) for name in matrices],
             *[("cooling", f.real, ())] * self.cools,
         ]
 
@@ -67,8 +67,8 @@ class Cleaner(Stage):
             if step > f.rate(SLOWEST):
                 state["cooling"] += f.scale(f.scale(step, step), f.rate(1 / (8 * self.inputs)))
         energy = f.dot(components, components, -self.size_bits) + f.signal(1)
-        rates = f.mul(f.shift(f.div(step, energy), -self.size_bits), components)
-        errors = self._less(f, state, channels, components)[:, None]
+        rates = f.mul(f.shift(f.div(step, energy), -self.size_bits), components)[:, None]
+        errors = self._less(f, state, channels, components)
         if f.fixed:
             mixing, state["carry"] = f.accumulate(state["mixing"], state["carry"], errors, rates)
             state["mixing"] = clip(mixing, MIXING_LIMIT)
@@ -85,5 +85,8 @@ class Cleaner(Stage):
         return clip(components >> (self.component_bits - SIGNAL_BITS), self.component_limit)
 
     def _less(self, f: Format, state: State, channels: Values, components: Values) -> Values:
-        parts = np.array([f.dot(row, components) for row in f.wide(state["mixing"])])
-        return channels - (clip(parts, 8 * MIXING_LIMIT) if f.fixed else parts)
+        if f.fixed:
+            return channels - clip(components @ state["mixing"] >> SIGNAL_BITS, 8 * MIXING_LIMIT)
+        for j in np.flatnonzero(components):
+            channels = channels - state["mixing"][j] * components[j]
+        return channels
