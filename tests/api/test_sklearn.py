@@ -14,9 +14,7 @@ from sklearn.utils import estimator_checks
 import lobekit
 from lobekit.metrics import laplace_mixture
 
-KINDS = [
-    getattr(lobekit, n) for n in ("OnlineICA", "LCA", "CCIPCA", "Infomax") if hasattr(lobekit, n)
-]
+KINDS = [lobekit.OnlineICA, lobekit.LCA, lobekit.CCIPCA, lobekit.Infomax]
 X, MIXING = laplace_mixture(3, 3000, seed=0)
 FRAME = pd.DataFrame(X, columns=["Fz", "Cz", "Pz"])
 
