@@ -54,7 +54,9 @@ def default_output(file: Path) -> Path:
         try:
             load(out)
         except ValueError:
-            raise ValueError(f"{out} exists and is no model; name the output with -o") from None
+            raise ValueError(
+                f"{out} exists and does not load as a model; name the output with -o"
+            ) from None
     return out
 
 

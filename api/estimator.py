@@ -161,7 +161,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         ends = [place for place, stage in enumerate(stages, 1) if stage.normalises]
         if not ends:
             raise AttributeError(f"{self!r} does not whiten")
-        head = Pipeline(self.pipeline_.dtype, stages[: ends[-1]])
+        head = Pipeline(self.pipeline_.dtype, stages[: ends[0]])
         return head.linear(state)[0] * self._quantizer.unit / head.output_unit(self._quantizer.unit)
 
     @property

@@ -9,6 +9,7 @@ from scipy.signal import welch
 from lobekit.estimator import Array, Estimator
 from lobekit.picking import REGULAR, WINDOW_SECONDS, beat_rate
 
+SLOWEST_PULSE = 45  # beats a minute: two slower events in one window look regular by chance
 GLITCH = 20  # times the 99th percentile: one such row would decide every figure
 
 
@@ -49,7 +50,7 @@ def _beat(component: Array, rate: float | None) -> float | None:
     if not (rate and 50 <= rate <= 4000 and len(component) >= 2 * WINDOW_SECONDS * rate):
         return None
     beats, regularity = beat_rate(component[-round(60 * rate) :], rate)
-    return beats if regularity > REGULAR else None
+    return beats if regularity > REGULAR and beats >= SLOWEST_PULSE else None
 
 
 def spectrum(data: Array, rate: float | None) -> tuple[Array, Array]:

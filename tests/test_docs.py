@@ -1,7 +1,8 @@
 """Runs the `python` and `sh` blocks of the README and docs/, a page at a time and in order.
 
 A page starts in a folder that holds examples/ and the recordings that it names. What must not
-run, such as an install or a fragment, is fenced as `console` or `py`.
+run, such as an install or a fragment, is fenced as `console` or `py`. Each `c` block is
+compiled against a model with the name of the header that it includes.
 """
 
 import os
@@ -14,7 +15,9 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from twins import STRICT
 
+import lobekit
 from lobekit.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -22,8 +25,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RECORDINGS = ["fecg/a01.csv", "fecg/r01.edf", "eeg/openbci-v6.txt", "eeg/eye-state.csv"]
 
 
-def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+def blocks(page, languages="python|sh"):
+    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 def run_shell(code):
@@ -59,6 +62,18 @@ def test_the_code_runs(page, tmp_path, monkeypatch, request, require):
         else:
             run_shell(code)
     plt.close("all")
+
+
+@pytest.mark.parametrize("dtype", ["f32", "fixed"])
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "c")], ids=lambda page: page.name)
+def test_the_c_compiles(page, dtype, tmp_path, require):
+    require(shutil.which("cc"), "needs a C compiler")
+    for number, (_, code) in enumerate(blocks(page, "c")):
+        name = re.search(r'#include "(\w+?)(_store)?\.h"', code)[1]
+        model = lobekit.LCA(dtype=dtype, exclude=[] if "exclude" in code else None)
+        folder = lobekit.generate(model, tmp_path / str(number), name, n_inputs=4)
+        command = ["cc", "-std=c99", *STRICT, f"-I{folder / 'src'}", "-fsyntax-only", "-xc", "-"]
+        subprocess.run(command, input=code, text=True, check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
