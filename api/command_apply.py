@@ -28,7 +28,8 @@ def run(
     terminal.check_output(out, saved)
     recording = open_for(model, file, channels, rate)
     exclusion.impose(model, recent_rows(recording) if exclusion.needs_samples else None)
-    (model.resume() if learn else model.freeze()).restart_filters()
+    if not learn:  # a device goes on from the saved state, filters and all
+        model.freeze().restart_filters()
     names = write_outputs(model, recording, model.stream, out)
     if as_json:
         return terminal.print_json(

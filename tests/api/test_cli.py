@@ -85,7 +85,7 @@ def test_fit_and_apply_equal_python(run, algorithm, kind, dtype):
     run("apply eeg.npz eeg.csv -o fixed.npy")
     np.testing.assert_array_equal(lobekit.read("fixed.npy").data, model.transform(X))
     run("apply eeg.npz eeg.csv -o live.npy --learn")
-    np.testing.assert_array_equal(lobekit.read("live.npy").data, model.restart_filters().stream(X))
+    np.testing.assert_array_equal(lobekit.read("live.npy").data, model.stream(X))
 
 
 def test_fit_says_what_it_read_and_what_comes_next(run):
@@ -222,7 +222,7 @@ def test_generate_blank_and_verify_names_the_first_difference(run):
 
 
 def test_profile_firmware_and_stream(run, arm):
-    run("fit eeg.csv --dtype fixed")
+    run("fit eeg.csv --dtype fixed --highpass 1")
     run("generate eeg.npz --target cortex-m4")
     cost = json.loads(run("profile build/eeg --clock 64 --input eeg.csv --samples 20 --json"))
     assert cost["highest_rate_hz"] == 64e6 / cost["worst_cycles"] and cost["steps"] == 20
@@ -230,7 +230,7 @@ def test_profile_firmware_and_stream(run, arm):
 
     write("short.csv", X[:300])
     run("stream short.csv --emulate mps2-an386 -o live.npy --pull learned.npz")
-    model = lobekit.load("eeg.npz").restart_filters()
+    model = lobekit.load("eeg.npz")
     np.testing.assert_array_equal(lobekit.read("live.npy").data, model.stream(X[:300]))
     assert lobekit.load("learned.npz").to_bytes() == model.to_bytes()
 
