@@ -17,7 +17,6 @@
 
 LK_INLINE lk_real lk_min(lk_real a, lk_real b) { return a < b ? a : b; }
 LK_INLINE lk_real lk_max(lk_real a, lk_real b) { return a > b ? a : b; }
-LK_INLINE lk_real lk_clip(lk_real a, lk_real limit) { return lk_min(lk_max(a, -limit), limit); }
 LK_INLINE lk_real lk_mul(lk_real a, lk_real signal) { return a * signal; }
 LK_INLINE lk_real lk_scale(lk_real a, lk_real rate) { return a * rate; }
 LK_INLINE lk_real lk_div(lk_real a, lk_real signal) { return a / signal; }
@@ -48,5 +47,17 @@ LK_INLINE lk_real lk_dot(const lk_real *a, const lk_real *b, int count, int shif
 }
 
 #include "lk_precision.h"
+
+/* For a limit above zero. Vector units prefer the first form, and Cortex-M one comparison. */
+LK_INLINE lk_real lk_clip(lk_real a, lk_real limit)
+{
+#if !defined(__thumb__)
+    return lk_min(lk_max(a, -limit), limit);
+#else
+    if (LK_SELDOM(lk_abs(a) > limit))
+        return a < 0 ? -limit : limit;
+    return a;
+#endif
+}
 
 #endif

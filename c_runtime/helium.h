@@ -9,37 +9,59 @@
 #define LK_HAS_HELIUM 1
 #include <arm_mve.h>
 
-/* These touch no more than `count` values. Lanes beyond them read as zero. */
-LK_INLINE int16x8_t lk_load16(const int16_t *from, int count)
+/* Each of these moves the next `count` values, or as many as fill a vector; lanes beyond them read
+ * as zero. They advance *at in assembly, since gcc otherwise computes every address anew. */
+#define LK_LOAD_NEXT(instruction, bytes, vector, at)                                             \
+    __asm__ volatile(instruction " %q0, [%1], #" #bytes : "=w"(vector), "+l"(*at) : : "memory")
+#define LK_STORE_NEXT(instruction, bytes, vector, at)                                            \
+    __asm__ volatile(instruction " %q1, [%0], #" #bytes : "+l"(*at) : "w"(vector) : "memory")
+
+LK_INLINE int16x8_t lk_load16(const int16_t **at, int count)
 {
-    return count >= 8 ? vldrhq_s16(from) : vldrhq_z_s16(from, vctp16q((uint32_t)count));
+    int16x8_t values;
+    if (count < 8)
+        return vldrhq_z_s16(*at, vctp16q((uint32_t)count));
+    LK_LOAD_NEXT("vldrh.u16", 16, values, at);
+    return values;
 }
 
-LK_INLINE int32x4_t lk_load32(const int32_t *from, int count)
+LK_INLINE int32x4_t lk_load32(const int32_t **at, int count)
 {
-    return count >= 4 ? vldrwq_s32(from) : vldrwq_z_s32(from, vctp32q((uint32_t)count));
+    int32x4_t values;
+    if (count < 4)
+        return vldrwq_z_s32(*at, vctp32q((uint32_t)count));
+    LK_LOAD_NEXT("vldrw.u32", 16, values, at);
+    return values;
 }
 
-LK_INLINE int32x4_t lk_load_widened(const int16_t *from, int count)
+LK_INLINE int32x4_t lk_load_widened(const int16_t **at, int count)
 {
-    return count >= 4 ? vldrhq_s32(from) : vldrhq_z_s32(from, vctp32q((uint32_t)count));
+    int32x4_t values;
+    if (count < 4)
+        return vldrhq_z_s32(*at, vctp32q((uint32_t)count));
+    LK_LOAD_NEXT("vldrh.s32", 8, values, at);
+    return values;
 }
 
-LK_INLINE void lk_store32(int32_t *to, int32x4_t values, int count)
+LK_INLINE void lk_store32(int32_t **at, int32x4_t values, int count)
 {
-    if (count >= 4)
-        vstrwq_s32(to, values);
-    else
-        vstrwq_p_s32(to, values, vctp32q((uint32_t)count));
-    LK_FENCE(); /* gcc 12 drops the first of two predicated stores to one address */
+    if (count < 4) {
+        vstrwq_p_s32(*at, values, vctp32q((uint32_t)count));
+        LK_FENCE(); /* gcc 12 drops the first of two predicated stores to one address */
+    } else {
+        LK_STORE_NEXT("vstrw.32", 16, values, at);
+    }
 }
 
-/* sum + the products of 8 values at a with those in b. */
-LK_INLINE int32_t lk_mac_vector(int32_t sum, const int16_t *a, int16x8_t b)
+LK_INLINE void lk_store_narrowed(int16_t **at, int32x4_t values)
 {
-    if (__builtin_constant_p(sum) && sum == 0)
-        return vmladavq_s16(vldrhq_s16(a), b);
-    return vmladavaq_s16(sum, vldrhq_s16(a), b);
+    LK_STORE_NEXT("vstrh.32", 8, values, at);
+}
+
+/* sum + the products of the lanes. */
+LK_INLINE int32_t lk_mac_vector(int32_t sum, int16x8_t a, int16x8_t b)
+{
+    return __builtin_constant_p(sum) && sum == 0 ? vmladavq_s16(a, b) : vmladavaq_s16(sum, a, b);
 }
 #else
 #define LK_HAS_HELIUM 0

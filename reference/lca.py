@@ -48,10 +48,10 @@ class Lca(Stage):
     def fields(self, f: Format) -> list[Field]:
         lobes = self.lobes(f)
         return [
-            ("settled", np.uint32, ()),  # every lobe has a direction
+            ("settled", np.uint32, ()),  # every lobe has a direction, and no review is due
             ("hits", np.uint32, (self.components,)),
             *lobes.fields(),
-            ("vacant", np.uint32, ()),  # otherwise, the lobe that is being given one
+            ("vacant", np.uint32, ()),  # otherwise, the lobe in question
             *(self.upkeep.fields(lobes) if self.upkeep else []),
             *(drift.fields(lobes) if self.watches_drift else []),
             ("threshold", f.real, ()),  # of novelty; zero until calibrated
@@ -79,14 +79,17 @@ class Lca(Stage):
             if self.watches_drift and drift.look(lobes, state, j):
                 return Verdict.CHANGED
             if self.upkeep and self.upkeep.due(n):
-                self.upkeep.review(lobes, state, j)  # in place of the update, to bound the time
-                return Verdict.TRUST
+                # The review takes the next sample's turn, which bounds the time of a step.
+                state["settled"], state["vacant"], state["reviewing"] = 0, j, 1
         lobes.pull(state, j, x, y[j])  # step 2c
         return Verdict.TRUST
 
     def _settle(self, lobes: Lobes, state: State, x: Values) -> None:
         j = int(state["vacant"])
-        if self.upkeep and state["hits"][j]:
+        if self.upkeep and state["reviewing"]:
+            state["settled"], state["reviewing"] = 1, 0
+            self.upkeep.review(lobes, state, j)
+        elif self.upkeep and state["hits"][j]:
             state["settled"] = self.upkeep.reseed(lobes, state, j, x)
         elif lobes.seed(state, j, x):  # step 1
             state["hits"][j] = 1

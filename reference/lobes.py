@@ -2,18 +2,18 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from math import isqrt
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.reference.amnesic import Amnesic
-from lobekit.reference.formats import Format, Values, ceil_log2, divide, saturate
+from lobekit.reference.formats import Format, Values, ceil_log2, divide, quotient, saturate
 from lobekit.reference.stage import Field, State
 
 MASTER_BITS = 30
 DIRECTION_BITS = 14
 MASS_LIMIT = 2**30
+NEWTON_STEPS = 4
 LEAST_FORGETTING = 2**-16  # a longer memory would round the gain to nothing
 
 
@@ -174,11 +174,16 @@ class FixedLobes(Lobes):
         return (state["lobes"] >> (MASTER_BITS - self.bits)) @ y
 
     def seed(self, state: State, j: int, y: Values) -> bool:
-        length = isqrt(int(y @ y) << 16)  # in Q8, so that a few counts still give a unit row
-        if length:
-            state["lobes"][j] = y * (2 ** (MASTER_BITS + 8) // length)
-            state["masses"][j] = 0
-        return bool(length)
+        if not (energy := int(y @ y)):
+            return False
+        # Newton's square root, on a value brought between 2**28 and 2**30, needs only 32 bits.
+        doublings = (30 - energy.bit_length()) // 2
+        square, length = self.f.shift(energy, 2 * doublings), 2**15
+        for _ in range(NEWTON_STEPS):
+            length = (length + square // length) >> 1
+        state["lobes"][j] = y * quotient(1, length, MASTER_BITS + doublings)
+        state["masses"][j] = 0
+        return True
 
     def pull(self, state: State, j: int, y: Values, response: Values) -> None:
         """Oja's form, which needs no square root: u <- u + g y - h u.

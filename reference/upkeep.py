@@ -45,7 +45,7 @@ class Upkeep(Settings):
         return lobes.cosine(min(0.75, 0.2 + 1.3 / sqrt(lobes.k)))
 
     def fields(self, lobes: Lobes) -> list[Field]:
-        fields: list[Field] = [("tries", np.uint32, (lobes.c,))]
+        fields: list[Field] = [("reviewing", np.uint32, ()), ("tries", np.uint32, (lobes.c,))]
         if self.counts_hits(lobes):
             return [*fields, ("marks", np.uint32, (lobes.c,))]  # the hits as the window opened
         return [*fields, ("progress", np.uint32, ())]

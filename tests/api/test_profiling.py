@@ -1,0 +1,64 @@
+"""The profiler's report, and the budgets. Emulated counts are exact, so they can be tested."""
+
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from lobekit import LCA, generate
+from lobekit.firmware.tools import available
+from lobekit.profiling import profile
+
+TOOLS = ("arm-none-eabi-gcc", "qemu-system-arm", "unicorn", "ziglang")
+
+
+@pytest.fixture(autouse=True)
+def tools(require):
+    require(all(map(available, TOOLS)), f"needs {TOOLS}")
+
+
+def white(k, n):
+    return np.random.default_rng(k).laplace(scale=0.5**0.5, size=(n, k))
+
+
+@pytest.mark.parametrize("age", [0, 4000])
+def test_fixed_lca_step_takes_at_most_730_instructions_on_cortex_m4(tmp_path, age):
+    model = LCA(16, whiten=False, dtype="fixed", full_scale=32)
+    if age:
+        model.fit(white(16, age))
+    cost = profile(generate(model, tmp_path, target="cortex-m4"), steps=2000)
+    assert 16 * 16 / 2 < cost.mean_instructions <= cost.worst_instructions <= 730
+
+
+def test_report(tmp_path):
+    model = LCA(dtype="fixed").fit(white(3, 500))
+    folder = generate(model, tmp_path, name="imu", target="cortex-m0")
+    cost = profile(folder, white(3, 40), clock_hz=48e6, compiler="zig")
+    assert (cost.core, cost.compiler, cost.steps) == ("cortex-m0", "zig", 40)
+    assert cost.worst_instructions < cost.worst_cycles < 3 * cost.worst_instructions
+    assert cost.highest_rate_hz == 48e6 / cost.worst_cycles
+    assert cost.ram_bytes >= model.pipeline_.state_type.itemsize
+    assert json.loads(json.dumps(asdict(cost)))["stack_bytes"] > 0
+    assert "(estimated)" in str(cost)
+
+
+def test_a_core_without_timings_says_so(tmp_path):
+    cost = profile(generate(LCA(4), tmp_path), core="cortex-m55", steps=20)
+    assert (cost.mean_cycles, cost.emulator) == (None, "qemu")
+    assert "not estimated" in str(cost)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "choose a core"),
+        ({"core": "cortex-m4", "clock_hz": 0}, "clock"),
+        ({"core": "cortex-m4", "steps": 0}, "steps"),
+        ({"core": "cortex-m4", "samples": np.ones((0, 4))}, "no samples"),
+        ({"core": "cortex-m4", "samples": np.ones((5, 3))}, "3 features"),
+    ],
+)
+def test_refusals(tmp_path, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        profile(generate(LCA(4), tmp_path), **options)
