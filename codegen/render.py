@@ -37,22 +37,22 @@ def _constants(module: str) -> Any:
 
 
 @cache
-def _environment(name: str) -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment(name: str) -> jinja2.Environment:
+    jinja = jinja2.Environment(
         loader=_PrefixingLoader(name),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {
+    jinja.filters |= {
         "c_type": literals.c_type,
         "literal": literals.literal,
         "initialiser": literals.initialiser,
         "comment": literals.comment,
     }
-    environment.globals |= {"reference": _constants, "checkpoint": checkpoint, "name": name}
-    return environment
+    jinja.globals |= {"reference": _constants, "checkpoint": checkpoint, "name": name}
+    return jinja
 
 
 class Renderer:
@@ -85,7 +85,7 @@ class Renderer:
         return None
 
     def render(self, template: str) -> str:
-        text = _environment(self.name).get_template(template).render(self.context)
+        text = environment(self.name).get_template(template).render(self.context)
         return re.sub(r"\n{3,}", "\n\n", text)
 
     def folder(self, folder: str) -> dict[str, str]:

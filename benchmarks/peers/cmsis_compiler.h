@@ -5,6 +5,10 @@
 
 #include <arm_acle.h>
 
+/* Images are freestanding, where these would otherwise be real calls. */
+#define memcpy __builtin_memcpy
+#define fabsf __builtin_fabsf
+
 #define __ASM __asm__
 #define __STATIC_INLINE static inline
 #define __STATIC_FORCEINLINE static inline __attribute__((always_inline))
