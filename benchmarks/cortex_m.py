@@ -110,9 +110,7 @@ def newlib_headers() -> str:
     return next(str(Path(word).parent) for word in listing.split() if word.endswith("/math.h"))
 
 
-def best(
-    case: Case, program: Program, builds: list[Build], inputs: Array
-) -> tuple[float, Array]:
+def best(case: Case, program: Program, builds: list[Build], inputs: Array) -> tuple[float, Array]:
     """The lowest mean cost among `builds`, with that build's outputs."""
     results = []
     for compiler, flags in builds:
