@@ -47,6 +47,14 @@ static bool step(const lk_input *x, lk_output *y)
     return accepted;
 }
 
+/* A state from elsewhere holds the end of another signal, on which the filters would ring. */
+static void rejoin_sensor(void)
+{
+    if (HAS_SENSOR) {
+        lk_restart_filters(&model);
+    }
+}
+
 static uint8_t report_status(void)
 {
     const uint32_t status[] = {
@@ -82,6 +90,7 @@ static uint8_t reset(size_t bytes)
         return BAD_LENGTH;
     }
     (request.payload.bytes[0] ? lk_reset : lk_init)(&model);
+    rejoin_sensor();
     return DONE;
 }
 
@@ -108,7 +117,11 @@ static uint8_t restore(size_t bytes)
     }
     bytes -= sizeof offset;
     if (bytes == 0) { /* all has come, and the offset is its length */
-        return lk_load(&model, checkpoint, offset) == LK_OK ? DONE : BAD_CHECKPOINT;
+        if (lk_load(&model, checkpoint, offset) != LK_OK) {
+            return BAD_CHECKPOINT;
+        }
+        rejoin_sensor();
+        return DONE;
     }
     if (bytes > sizeof checkpoint - offset) {
         return BAD_LENGTH;
@@ -180,6 +193,7 @@ static void idle(void)
 int main(void)
 {
     lk_init(&model);
+    rejoin_sensor();
     reader.buffer = (uint8_t *)&request;
     reader.capacity = REQUEST_BYTES;
     line_open();

@@ -163,14 +163,14 @@ def test_the_device_refuses_bad_requests_and_keeps_its_state(project, arm):
 
 
 def test_a_sensor_is_one_function(project, arm, tmp_path):
-    model, folder = project()
+    model, folder = project(sample_rate=250, highpass=1)
     (tmp_path / "sensor.c").write_text(SENSOR)
     samples = np.arange(300)[:, None] * [7, 11, 15] % 31 - 15
     with emulated(folder, tmp_path / "sensor.c") as port:
         device = Device(port, model)
         indices, outputs = zip(*islice(device.listen(), 300), strict=True)
         assert indices == tuple(range(300))
-        assert np.array_equal(outputs, model.stream(samples))
+        assert np.array_equal(outputs, model.restart_filters().stream(samples))
         assert device.pull().to_bytes() == model.to_bytes()
         with pytest.raises(DeviceError, match="sensor"):
             device.stream(samples)
