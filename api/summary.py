@@ -10,7 +10,7 @@ from lobekit.estimator import Array, Estimator
 from lobekit.picking import REGULAR, WINDOW_SECONDS, beat_rate
 
 SLOWEST_PULSE = 45  # beats a minute: two slower events in one window look regular by chance
-GLITCH = 20  # times the 99th percentile: one such row would decide every figure
+GLITCH = 20  # times the 99th percentile of a channel's steps: one such would decide every figure
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,9 @@ class Component:
 
 def summarize(model: Estimator, X: ArrayLike) -> list[Component]:
     """Describe each component by what it gives for X, less glitches and the filters' start."""
-    outputs, mixing = np.asarray(model.excluding(None).transform(X), dtype=float), model.mixing_
+    samples, mixing = _without_glitches(np.asarray(X)), model.mixing_
+    outputs = np.asarray(model.excluding(None).transform(samples), dtype=float)
     outputs = outputs[min(settling_rows(model), len(outputs) // 4) :]
-    sizes = np.linalg.norm(outputs - np.median(outputs, axis=0), axis=1)
-    outputs = outputs[sizes <= GLITCH * (np.percentile(sizes, 99) or np.inf)]
     variances = outputs.var(axis=0)
     powers = variances * (mixing**2).sum(axis=0)
     standard = (outputs - outputs.mean(axis=0)) / np.sqrt(np.where(variances > 0, variances, 1))
@@ -43,6 +42,13 @@ def summarize(model: Estimator, X: ArrayLike) -> list[Component]:
         )
         for i in range(outputs.shape[1])
     ]
+
+
+def _without_glitches(samples: Array) -> Array:
+    """They go before the filters, which would ring with them."""
+    jumps = abs(np.diff(samples.astype(float), axis=0, prepend=samples[:1]))
+    usual = np.percentile(jumps, 99, axis=0)
+    return samples[~((jumps > GLITCH * usual) & (usual > 0)).any(axis=1)]
 
 
 def _beat(component: Array, rate: float | None) -> float | None:

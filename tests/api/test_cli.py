@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 import shutil
@@ -249,9 +250,10 @@ def test_from_a_foetal_recording_to_cortex_m4(run, data, arm):
     shutil.copy(data / "fecg/a01.csv", ".")
     run("fit a01.csv --algorithm lca --dtype fixed --highpass 10 --lowpass 100 -o fecg.npz")
     run("generate fecg.npz --target cortex-m4 --name fecg --out build/fecg")
-    assert "60000 samples" in run("verify build/fecg --board mps2-an386 --input a01.csv").replace(
-        ",", ""
-    )
+    # The NumPy reference needs most of a minute for the whole recording.
+    option, count = ("", 60_000) if os.environ.get("CI") else ("--samples 2000", 2000)
+    report = run(f"verify build/fecg --board mps2-an386 --input a01.csv --json {option}")
+    assert json.loads(report)["samples"] == count
     run("apply fecg.npz a01.csv -o components.npy")
     beats = np.loadtxt(data / "fecg/a01.fqrs.txt", dtype=int)
     assert max(beat_f1(output, beats) for output in lobekit.read("components.npy").data.T) >= 0.95
