@@ -21,7 +21,7 @@ class Centre(Stage):
     from the very first, which is often a glitch or the start of a silence.
     """
 
-    amnesic: Amnesic = Amnesic(c=1)  # noqa: RUF009 (frozen)
+    amnesic: Amnesic = Amnesic.constant(1)  # noqa: RUF009 (frozen)
 
     kind = "centre"
     conditions = True

@@ -49,7 +49,7 @@ class Ica(Whitener):
     @property
     def memory(self) -> float:
         """One over the smallest step."""
-        return min(3000 * max(self.inputs, 4), 2**17) / UNIT
+        return min(3000 * max(self.inputs, 8), 2**17) / UNIT
 
     @property
     def adulthood(self) -> float:

@@ -57,7 +57,7 @@ class Unmixer(Stage):
 
     def fields(self, f: Format) -> list[Field]:
         k = self.inputs
-        return [("columns", f.real, (k, k)), ("gains", f.real, (k,)), ("turn", np.uint32, ())]
+        return [("columns", f.real, (k, k)), ("gains", f.real, (k,)), *((name, np.uint32, ()) for name in ("turn", "restrained"))]
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
         sums = f.sum(state["columns"] * self._level(f, state["gains"], x)[:, None])
@@ -120,6 +120,7 @@ class Unmixer(Stage):
 
     def restrain(self, f: Format, state: State, j: int) -> None:
         """Shrink W along column j, by between an eighth and a half."""
+        state["restrained"] = 1
         column = f.wide(state["columns"][j])
         boost = 2 * bool(self._square(f, column) < f.signal(1))
         left = f.shift(column, boost - self.reach_bits - 2 + (31 - COLUMN_BITS) * f.fixed)

@@ -91,6 +91,8 @@ class Whitener(Unmixer):
 
     def reopen(self, f: Format, state: State) -> None:
         state["age"] = state["strain"] = state["shock"] = state["level"] = 0
+        if state["restrained"]:  # stretched to the limit by dependent channels: not worth keeping
+            state["columns"] = state["restrained"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
         return bool(state["age"] > self.warm_up) and not watchdog.strained(
