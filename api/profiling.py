@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from lobekit.codegen.manifest import MODEL_FILE, Manifest
 from lobekit.estimator import Array, Estimator
 from lobekit.firmware.board import CORES, load_board
-from lobekit.firmware.profiler import Program, measure
+from lobekit.firmware.profiler import Program, harness_bytes, measure
 from lobekit.model_file import load
 
 STEPS = 1000
@@ -101,7 +101,7 @@ def profile(
         worst_instructions=int(cost.instructions.max()),
         mean_cycles=None if cost.cycles is None else float(cost.cycles.mean()),
         worst_cycles=None if cost.cycles is None else worst,
-        flash_bytes=cost.flash_bytes,
+        flash_bytes=cost.image_bytes - harness_bytes(program, core, manifest.inputs, compiler),
         ram_bytes=cost.state_bytes,
         stack_bytes=cost.stack_bytes,
         clock_hz=clock_hz,

@@ -18,20 +18,21 @@ import numpy as np
 from cmsis_source import cmsis_folder
 
 from lobekit import LCA, OnlineICA
+from lobekit.codegen.host import compiled
 from lobekit.codegen.render import Renderer, environment
 from lobekit.codegen.targets import find_target
 from lobekit.estimator import Array, Estimator
 from lobekit.firmware.profiler import Program, measure
 from lobekit.firmware.tools import run
 from lobekit.metrics import laplace_mixture
+from lobekit.reference.checkpoint import copy
 
 PEERS = Path(__file__).parent / "peers"
 TIMED = 192
 REPEATED = 64  # copies of one sample after the timed ones, which make a learner move visibly
 
 Build = tuple[str, Sequence[str]]
-TUNED: list[Build] = [("gcc", []), ("clang", [])]
-PLAIN: list[Build] = [("gcc", []), ("gcc", ["-O3"]), ("clang", ["-O3"])]
+GENERATED: list[Build] = [("gcc", ["-O2"]), ("gcc", ["-O3"]), ("clang", ["-O3"])]
 # Fusing is off because a fused multiply-add takes longer on Cortex-M4 than its two halves.
 _FASTEST = ["-O3", "-ffast-math", "-ffp-contract=off"]
 CMSIS: list[Build] = [
@@ -130,11 +131,11 @@ def check_peer(outputs: Array, learning: Array, frozen: Array) -> None:
 def compare(case: Case, k: int, scratch: Path) -> str:
     model, inputs = trained(case, k)
     pipeline, state = model.pipeline_, model.state_
-    learning, frozen = (pipeline.run(state.copy(), inputs, learn) for learn in (True, False))
+    learning, frozen = (compiled(pipeline).run(copy(state), inputs, on) for on in (True, False))
     costs = []
-    for target, builds in ((f"cortex-{case.core}", TUNED), ("portable", PLAIN)):
+    for target in (f"cortex-{case.core}", "portable"):
         files = Renderer(pipeline, "lk", find_target(target), state).sources()
-        cost, outputs = best(case, write(files, scratch / target, model), builds, inputs)
+        cost, outputs = best(case, write(files, scratch / target, model), GENERATED, inputs)
         np.testing.assert_array_equal(outputs, learning)
         costs.append(cost)
     peer, outputs = best(case, peer_program(case, model, scratch / "peer"), CMSIS, inputs)

@@ -38,7 +38,7 @@ class Measurement:
     instructions: NDArray
     cycles: NDArray | None
     outputs: NDArray
-    flash_bytes: int
+    image_bytes: int
     state_bytes: int
     stack_bytes: int
     compiler: str
@@ -64,12 +64,10 @@ def measure(
         emulator = "unicorn" if can_trace else "qemu"
     if emulator == "unicorn":
         first_available("unicorn")
-        board = replace(board, ram=Memory(board.ram.origin, _ROOMY_RAM))
+        board = _roomy(core)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         image = _build(program, board, inputs.shape[1], folder / "model.elf", compiler)
-        alone = replace(program, sources=[], flags=[*program.flags, "-DWITHOUT_MODEL"])
-        harness = _build(alone, board, inputs.shape[1], folder / "harness.elf", compiler)
         (folder / "inputs").write_bytes(inputs.tobytes())
         if emulator == "unicorn":
             from .tracing import trace_calls
@@ -91,12 +89,25 @@ def measure(
         instructions,
         cycles,
         steps["outputs"],
-        image.flash_bytes - harness.flash_bytes,
+        image.flash_bytes,
         state_bytes,
         stack_bytes,
         image.compiler,
         emulator,
     )
+
+
+def harness_bytes(program: Program, core: str, inputs: int, compiler: str | None = None) -> int:
+    """The part of a measured image that is not the program's, nor needed only by it."""
+    alone = replace(program, sources=[], flags=[*program.flags, "-DWITHOUT_MODEL"])
+    with tempfile.TemporaryDirectory() as scratch:
+        return _build(alone, _roomy(core), inputs, Path(scratch, "alone.elf"), compiler).flash_bytes
+
+
+def _roomy(core: str) -> Board:
+    """The core's usual board with more RAM than it has, which only unicorn can provide."""
+    board = load_board(core)
+    return replace(board, ram=Memory(board.ram.origin, _ROOMY_RAM))
 
 
 def _build(program: Program, board: Board, inputs: int, elf: Path, compiler: str | None) -> Image:

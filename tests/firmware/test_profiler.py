@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lobekit.firmware.profiler import Program, measure
+from lobekit.firmware.profiler import Program, harness_bytes, measure
 from lobekit.firmware.tools import available
 
 HEADER = """
@@ -49,7 +49,7 @@ def test_counts_are_exact(toy, core, compiler, emulator):
     assert result.instructions.tolist() == [9, 27, 607]
     assert result.outputs.tolist() == LOOPS.tolist()
     assert (result.state_bytes, result.stack_bytes) == (20, 108)
-    assert 0 < result.flash_bytes <= 48
+    assert 0 < result.image_bytes - harness_bytes(toy, core, 1, compiler) <= 48
 
 
 @pytest.mark.parametrize(("core", "stores"), [("cortex-m0", 4), ("cortex-m4", 2)])
