@@ -106,10 +106,8 @@ def run(
     print()
     print_verdict(model)
     print(f"Saved {out}, which gives {describe_outputs(model)}")
-    choice = [
-        *(["--channels", channels] * bool(channels)),
-        *(["--rate", f"{rate:.10g}"] * bool(rate)),
-    ]
+    choice = ["--channels", channels] if channels else []
+    choice += ["--rate", f"{rate:.10g}"] if rate else []
     generate = [("generate", out, "--target", "cortex-m4")] if model.dtype != "f64" else []
     terminal.suggest(("plot", out, file, *choice), *generate)
 
