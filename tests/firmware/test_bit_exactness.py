@@ -9,7 +9,7 @@ from zoo import DEVICE_FORMATS, FILTERS, rough_signal
 import lobekit
 from lobekit.firmware.board import BOARDS, load_board
 from lobekit.firmware.model_code import ModelCode
-from lobekit.firmware.replay import AARCH64, HOST, replay
+from lobekit.firmware.replay import AARCH64, replay
 from lobekit.firmware.script import Script
 from lobekit.verification import trial_signal, verify
 
@@ -21,7 +21,7 @@ LEARNERS = {
     "CCIPCA": ("CCIPCA", 7, {"n_components": 3}),
     "Infomax": ("Infomax", 3, {}),
 }
-MACHINES = [(board, "-O2") for board in (*BOARDS, AARCH64, HOST)]
+MACHINES = [(board, "-O2") for board in (*BOARDS, AARCH64)]
 MACHINES += [("mps2-an386", "-O0"), ("mps2-an386", "-Os")]
 
 

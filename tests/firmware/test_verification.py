@@ -13,6 +13,13 @@ def edit(path, pattern, replacement):
     path.write_text(text)
 
 
+def wrap(folder, function, replacement):
+    """Replace a function of the generated source with one that may call it as `original`."""
+    path = folder / "src/m.c"
+    renamed = f"#define {function} original\n{path.read_text()}\n#undef {function}\n"
+    path.write_text(renamed + replacement)
+
+
 def only(monkeypatch, *installed):
     monkeypatch.setattr(tools, "available", lambda tool: tool in installed)
 
@@ -39,14 +46,14 @@ def test_a_later_difference_names_its_sample(project, mixture):
     _, folder = project()
     rows = mixture[:60].copy()
     rows[37, 0] = 7
-    fault = r"\g<0> if (x[0] == 7) return m_apply(s, x, y);"
-    edit(folder / "src/m.c", r"m_status m_step\(.*?\)\s*\{", fault)
+    body = "{ return (x[0] == 7 ? m_apply : original)(s, x, y); }"
+    wrap(folder, "m_step", "m_status m_step(m_state *s, const m_input *x, m_output *y)" + body)
     assert verify(folder, samples=rows).first_sample == 38
 
 
 def test_a_wrong_checkpoint_alone_fails(project):
     _, folder = project()
-    edit(folder / "src/m.c", "s->frozen = 1", "s->frozen = 2")
+    wrap(folder, "m_freeze", "void m_freeze(m_state *s) { s->frozen = 2; }")
     result = verify(folder, samples=20)
     assert (result.ok, result.first_sample) == (False, None)
     assert "(frozen)" in result.difference
@@ -54,7 +61,7 @@ def test_a_wrong_checkpoint_alone_fails(project):
 
 def test_a_crash_or_a_syntax_error_is_reported(project, arm):
     _, folder = project(target="cortex-m3")
-    edit(folder / "src/m.c", "s->frozen = 1", "__builtin_trap()")
+    wrap(folder, "m_freeze", "void m_freeze(m_state *s) { __builtin_trap(); }")
     with pytest.raises(tools.ToolError, match="fault"):
         verify(folder, samples=5)
     edit(folder / "src/m.c", "__builtin_trap", "not C")
