@@ -210,7 +210,7 @@ View = Literal[
 )
 def plot(
     model: Model,
-    file: Annotated[Path | None, _argument("[FILE]", _FILE)] = None,
+    file: Annotated[Path | None, _argument("FILE", _FILE)] = None,
     view: Annotated[View | None, _option(help="Default: signals, or mixing with no FILE.")] = None,
     out: Annotated[
         Path | None,
@@ -243,7 +243,7 @@ def plot(
 )
 def generate(
     model: Annotated[
-        Path | None, _argument("[MODEL]", "A model that `fit` wrote; or give --inputs.")
+        Path | None, _argument("MODEL", "A model that `fit` wrote; or give --inputs.")
     ] = None,
     out: Annotated[
         Path | None, _option("--out", "-o", metavar="DIR", help="Default: build/NAME.")
@@ -377,7 +377,7 @@ def firmware(
     )
 )
 def stream(
-    file: Annotated[Path | None, _argument("[FILE]", _FILE)] = None,
+    file: Annotated[Path | None, _argument("FILE", _FILE)] = None,
     folder: Annotated[
         Path | None,
         _option(
@@ -411,6 +411,8 @@ def stream(
     from lobekit import command_stream
     from lobekit.device import connect
 
+    if not timeout > 0:
+        raise ValueError(f"--timeout must be positive, got {timeout:g}")
     if not (file or push or pull):
         raise ValueError("give a FILE to play, --push or --pull")
     folder = folder or command_stream.find_folder()

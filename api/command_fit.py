@@ -9,7 +9,7 @@ from typing import Any
 import lobekit
 from lobekit import terminal
 from lobekit.estimator import Array, Estimator
-from lobekit.excerpt import last_rows, most_rows
+from lobekit.excerpt import last_rows, most_rows, recent_rows
 from lobekit.exclusion import Exclusion, describe_outputs
 from lobekit.matching import open_for
 from lobekit.model_file import load
@@ -74,7 +74,7 @@ def run(
         recording = open_for(model, file, channels, rate)
         model.resume().restart_filters()
     else:
-        recording = open_recording(file, channels, rate)
+        recording = open_recording(file, channels, rate or model.sample_rate)
         _prepare(model, recording)
     width = len(recording.channels)
     recent, _ = last_rows(_learning(model, recording), most_rows(width))
@@ -114,12 +114,15 @@ def run(
 
 def _prepare(model: Estimator, recording: RecordingStream) -> None:
     """Set what only the recording can tell."""
-    model.sample_rate = recording.sample_rate or model.sample_rate
+    model.sample_rate = recording.sample_rate
     if not model.sample_rate and (model.highpass or model.lowpass or model.notch):
         raise ValueError(f"filters need the sample rate, which {recording.path} lacks; give --rate")
     if model.dtype == "fixed" and model.full_scale is None:
         blocks = terminal.tracked(recording, "Finding the peak")
         model.full_scale = choose_full_scale(max(map(peak, blocks)))
+    sizes = (getattr(model, name, None) for name in ("n_components", "n_dimensions"))
+    if any(isinstance(size, float) for size in sizes):  # a share of the variance
+        model.fit(recent_rows(recording)).reset()
 
 
 def _learning(model: Estimator, recording: RecordingStream) -> Iterator[Array]:
@@ -157,7 +160,7 @@ def print_verdict(model: Estimator) -> None:
             f"{learned} has not converged after {model.n_samples_seen_:,} samples. "
             "Give it more with --resume, or let the device go on learning."
         )
-    if model.full_scale_:
+    if model.dtype == "fixed" and model.full_scale_:
         print(f"Full scale is ±{model.full_scale_:g}, in the input's units.")
     if model.saturations_:
         print(f"{model.saturations_:,} values were at the rails; raise --full-scale.")

@@ -39,6 +39,8 @@ class Exclusion:
         """Replace the model's list, if any option was given."""
         if not self:
             return
+        if "exclude" not in model.get_params():
+            raise ValueError(f"{type(model).__name__} cannot exclude components")
         chosen = [int(number) for number in re.findall(r"\d+", self.numbers or "")]
         if samples is not None:
             chosen += self._picked(model, samples)
@@ -59,6 +61,6 @@ class Exclusion:
 
 def describe_outputs(model: Estimator) -> str:
     if model.exclude is None:
-        return f"{model.n_components_} components"
+        return f"{model.n_components_} component{'s' * (model.n_components_ > 1)}"
     removed = ", ".join(map(str, model.exclude)) or NONE
     return f"{model.n_features_in_} cleaned channels (components removed: {removed})"

@@ -145,7 +145,7 @@ def lobes(model: Estimator, X: ArrayLike, channels: tuple[int, int] = (0, 1)) ->
     figure, axes = _figure(6.5, 6)
     axes.scatter(*points.T, s=3, color=colours(winners % 10), alpha=0.35, linewidths=0)
     reach = np.percentile(np.abs(points), 99.9, axis=0).clip(TINY)
-    directions = model.mixing_[list(channels)].T
+    directions = _features(model)[:, list(channels)]
     tips = directions / np.linalg.norm(directions / reach, axis=1, keepdims=True).clip(TINY)
     for index, tip in enumerate(tips):
         colour = colours(index % 10)
@@ -162,7 +162,7 @@ def filters(
     model: Estimator, X: ArrayLike | None = None, shape: tuple[int, int] | None = None
 ) -> Figure:
     """The features of a model of image patches as a mosaic; given `X`, the most hit come first."""
-    inputs, count = model.mixing_.shape
+    count, inputs = model.components_.shape
     height, width = shape or (math.isqrt(inputs),) * 2
     if height * width != inputs:
         raise ValueError(f"{inputs} inputs are not patches of {height} by {width} pixels")
@@ -170,7 +170,7 @@ def filters(
     columns = math.ceil(math.sqrt(count))
     rows = math.ceil(count / columns)
     tiles = np.full((rows * columns, height + 1, width + 1), np.nan)
-    for tile, feature in zip(tiles, model.mixing_.T[order], strict=False):
+    for tile, feature in zip(tiles, _features(model)[order], strict=False):
         tile[:-1, :-1] = feature.reshape(height, width) / (np.abs(feature).max() or 1)
     mosaic = tiles.reshape(rows, columns, height + 1, -1).swapaxes(1, 2)
     figure, axes = _figure(8, 7.2)
@@ -196,6 +196,17 @@ def hits(model: Estimator, X: ArrayLike) -> Figure:
 
 def _components(model: Estimator, X: ArrayLike) -> NDArray:
     return np.asarray(model.excluding(None).transform(X))
+
+
+def _features(model: Estimator) -> NDArray:
+    """(c, d): each component's direction in white space, taken back to the input's.
+
+    `mixing_` would do for orthogonal components, but the inverse of overlapping lobes is noise.
+    """
+    if not hasattr(model, "whitening_"):
+        return model.components_
+    colouring = np.linalg.pinv(model.whitening_)
+    return model.components_ @ colouring @ colouring.T
 
 
 def _winners(model: Estimator, X: ArrayLike) -> NDArray:

@@ -110,6 +110,12 @@ def test_fit_json_settings_and_resume(run):
     assert lobekit.load("eeg.npz").to_bytes() == model.to_bytes()
 
 
+def test_fit_takes_a_share_of_the_variance(run):
+    run("fit eeg.csv --algorithm ccipca --set n_components=0.9")
+    model = lobekit.CCIPCA(0.9, sample_rate=250).fit(X)
+    assert lobekit.load("eeg.npz").to_bytes() == model.to_bytes() and model.n_components_ < 3
+
+
 def test_excluding_gives_named_channels(run):
     run("fit eeg.csv --exclude 0,2 -o cleaner.npz")
     model = lobekit.load("cleaner.npz")
