@@ -11,12 +11,14 @@
 
 #if defined(__GNUC__)
 #define LK_INLINE static inline __attribute__((always_inline, unused))
-#define LK_RARE static __attribute__((noinline, unused))
+#define LK_RARE static __attribute__((cold, noinline, unused))
+#define LK_APART __attribute__((noinline))
 #define LK_RESTRICT __restrict
 #define LK_SELDOM(condition) __builtin_expect(!!(condition), 0)
 #else
 #define LK_INLINE static inline
 #define LK_RARE static
+#define LK_APART
 #define LK_RESTRICT
 #define LK_SELDOM(condition) (condition)
 #endif

@@ -69,14 +69,7 @@ LK_INLINE float lk_settled(float a)
     return a;
 }
 
-/* The next three take up to 8 values, in arrays that are meant to live in registers. */
-LK_INLINE void lk_hold(float *to, const float *from, int count)
-{
-    LK_UNROLL
-    for (int i = 0; i < count; i++)
-        to[i] = from[i];
-}
-
+/* The next two take up to 8 values, in arrays that are meant to live in registers. */
 LK_INLINE void lk_products(float *to, const float *a, float b, int count)
 {
     LK_UNROLL

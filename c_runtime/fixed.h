@@ -85,6 +85,21 @@ LK_INLINE int32_t lk_mac_high(int32_t sum, int32_t a, int32_t b)
 #if LK_HAS_DSP
     __asm__("smmlar %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
     return sum;
+#elif LK_IS_M0
+    /* As in lk_mac, but the low word only carries. Neither middle sum can pass 2^31. */
+    uint32_t a_low, b_low, part;
+    __asm__(".syntax unified\n"
+            "uxth %[al], %[a]\n asrs %[a], %[a], #16\n uxth %[bl], %[b]\n asrs %[b], %[b], #16\n"
+            "movs %[t], %[al]\n muls %[t], %[bl], %[t]\n muls %[al], %[b], %[al]\n"
+            "muls %[bl], %[a], %[bl]\n muls %[a], %[b], %[a]\n adds %[sum], %[a]\n"
+            "lsrs %[t], %[t], #16\n adds %[al], %[t]\n uxth %[t], %[al]\n adds %[bl], %[t]\n"
+            "asrs %[al], %[al], #16\n adds %[sum], %[al]\n"
+            "asrs %[bl], %[bl], #16\n adcs %[sum], %[bl]"
+            : [sum] "+&l"(sum), [a] "+&l"(a), [b] "+&l"(b), [al] "=&l"(a_low), [bl] "=&l"(b_low),
+              [t] "=&l"(part)
+            :
+            : "cc");
+    return sum;
 #else
     return (int32_t)((uint32_t)sum + (uint32_t)(lk_mac(INT64_C(1) << 31, a, b) >> 32));
 #endif
