@@ -10,6 +10,8 @@ import pytest
 
 from lobekit import c_runtime
 from lobekit.codegen.host import find_compiler
+from lobekit.firmware.profiler import Program, measure
+from lobekit.firmware.tools import available
 from lobekit.reference import formats
 
 F = formats.FORMATS["fixed"]
@@ -25,6 +27,11 @@ FIXED = {
     "lk_mul(a, b)": (F.mul, lambda a, b: abs(a * b) < 2**50),
     "lk_scale(a, b)": (F.scale, lambda a, b: min(a, b) > -(2**31)),
     "lk_mac_high(5, a, b)": (lambda a, b: 5 + formats.round_shift(a * b, 32), lambda a, b: True),
+    "lk_mac_top(5, a, b)": (lambda a, b: 5 + (a * (b >> 16) >> 16), lambda a, b: True),
+    "(int32_t)lk_mac(b, a, b)": (
+        lambda a, b: ((a + 1) * b + 2**31) % 2**32 - 2**31,
+        lambda a, b: True,
+    ),
     "lk_fit(lk_mac(0, a, b))": (lambda a, b: formats.saturate(a * b), lambda a, b: True),
     "lk_saturate(a, 16)": (lambda a, b: formats.saturate(a, 16), lambda a, b: b == 0),
     "lk_div(a, b)": (F.div, lambda a, b: a >= 0 < b),
@@ -32,12 +39,16 @@ FIXED = {
 }
 
 
-def compile_with(folder, real, header, code, *flags):
+def write_source(folder, real, header, code):
     for path in (runtime := Path(c_runtime.__file__).parent).glob("*.h"):
         (folder / f"lk_{path.name}").write_bytes(path.read_bytes())
     (folder / "lk_precision.h").write_bytes((runtime / "f32.h").read_bytes())
     head = f'#include <stdint.h>\ntypedef {real} lk_real;\n#include "lk_{header}.h"\n'
     (folder / "t.c").write_text(head + code)
+
+
+def compile_with(folder, real, header, code, *flags):
+    write_source(folder, real, header, code)
     command = [*find_compiler(), "-O2", "-shared", "-fPIC", *flags, "t.c", "-o", "t.so"]
     subprocess.run(command, cwd=folder, check=True)
     return ctypes.CDLL(str(folder / "t.so"))
@@ -53,6 +64,27 @@ def test_fixed_primitives_equal_the_reference(tmp_path, flags):
         for a, b in product(EDGES, EDGES):
             if takes(a, b):
                 assert library[f"f{n}"](a, b) == define(a, b), (expression, a, b)
+
+
+@pytest.mark.parametrize("core", ["cortex-m0", "cortex-m4"])
+def test_the_assembly_equals_the_reference(tmp_path, require, core):
+    require(available("arm-none-eabi-gcc") and available("qemu-system-arm"), "needs gcc and QEMU")
+    (tmp_path / "t.h").write_text(
+        "typedef int32_t t_state, t_input, t_output; void t_init(t_state *);"
+        "int t_step(t_state *, const t_input *, t_output *);"
+    )
+    results = "".join(f"*y++ = {expression};" for expression in FIXED)
+    code = (
+        "void t_init(int32_t *s) {} int t_step(int32_t *s, const int32_t *x, int32_t *y)"
+        f"{{ const int32_t a = x[0], b = x[1]; {results} return 0; }}"
+    )
+    write_source(tmp_path, "int32_t", "fixed", code)
+    pairs = list(product(EDGES[::2], [edge for edge in EDGES if edge]))
+    program = Program("t", [tmp_path / "t.c"], [tmp_path], len(FIXED), "<i4")
+    outputs = measure(program, core, np.array(pairs, "<i4"), "gcc", "qemu").outputs
+    for (expression, (define, takes)), column in zip(FIXED.items(), outputs.T, strict=True):
+        for (a, b), result in zip(pairs, column.tolist(), strict=True):
+            assert not takes(a, b) or result == define(a, b), (expression, a, b)
 
 
 def test_a_quotient_is_good_to_15_bits():

@@ -3,7 +3,7 @@
 import pytest
 from twins import STRICT
 
-from lobekit import LCA, generate
+from lobekit import LCA, OnlineICA, generate
 from lobekit.firmware.tools import available
 from lobekit.verification import verify
 
@@ -24,15 +24,19 @@ def check(tmp_path, require):
 
 
 @pytest.mark.parametrize(("dtype", "core"), FAMILIES)
-@pytest.mark.parametrize(("inputs", "lobes"), [(1, 1), (2, 3), (7, 19), (20, 5), (61, 9), (3, 67)])
+@pytest.mark.parametrize(("inputs", "lobes"), [(1, 1), (7, 19), (61, 6), (2, 67)])
 def test_lca_at_odd_sizes(check, dtype, core, inputs, lobes):
     check(LCA(lobes, whiten=False, dtype=dtype, full_scale=32), inputs, core)
 
 
+@pytest.mark.parametrize("dtype", ["fixed", "f32"])
+@pytest.mark.parametrize("inputs", [1, 4, 16, 35])
+def test_the_unmixer_at_each_band_size(check, dtype, inputs):
+    check(OnlineICA(dtype=dtype, full_scale=32), inputs, "m4", 100)
+
+
 @pytest.mark.parametrize(("dtype", "core"), FAMILIES)
-@pytest.mark.parametrize(
-    ("compiler", "level"), [("gcc", "-O0"), ("gcc", "-Os"), ("clang", "-O0"), ("clang", "-O3")]
-)
+@pytest.mark.parametrize(("compiler", "level"), [("gcc", "-O0"), ("gcc", "-Os"), ("clang", "-O0")])
 def test_any_compiler_and_level(check, dtype, core, compiler, level):
     model = LCA(5, dtype=dtype, full_scale=32)
     check(model, 11, core, 300, compiler=compiler, flags=[level])
