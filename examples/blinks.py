@@ -21,7 +21,7 @@ Array = NDArray[np.float64]
 
 RATE = 250
 EYES = [0, 1]
-BLINKS = [slice(int(a * RATE), int(b * RATE)) for a, b in [(4.5, 7), (15, 17), (79, 81.5)]]
+BLINKS = [slice(int(a * RATE), int(b * RATE)) for a, b in [(4.5, 7), (15, 17), (79, 81)]]
 ALPHA = slice(30 * RATE, 70 * RATE)  # free of artefacts
 CALIBRATION, PASSES = slice(0, int(7.5 * RATE)), 5  # holds the first run of blinks
 
@@ -63,7 +63,7 @@ def draw(traces: dict[str, Array]) -> Figure:
     axes = figure.subplot_mosaic([["0", "1"], ["2", "spectrum"]])
     for (name, channels), colour in zip(traces.items(), ["0.7", "C2", "C1", "C0"], strict=True):
         for n, blinks in enumerate(BLINKS):
-            rows = np.arange(blinks.start, blinks.stop)
+            rows = np.arange(blinks.start, blinks.stop + RATE // 2)
             axes[str(n)].plot(rows / RATE, channels[rows, EYES[0]], colour, lw=1)
             axes[str(n)].set(title=f"Blinks {n + 1}", xlabel="time (s)", ylabel="channel 0 (µV)")
         frequencies, power = spectrum(channels)
