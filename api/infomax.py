@@ -13,7 +13,7 @@ from lobekit.reference.whitener import Whitener
 LINEAR_PENALTY = 0.05
 KNOT_STEP = 2.0**-infomax.KNOT_BITS
 KNOTS = np.linspace(-infomax.REACH, infomax.REACH, infomax.KNOTS)
-SCALES = 2 ** np.arange(-20, 20, 1 / 16)
+SCALES = np.ldexp(np.arange(16, 32) / 16, np.arange(-20, 20)[:, None]).ravel()
 
 
 class Infomax(Reducing):
@@ -73,12 +73,13 @@ class Infomax(Reducing):
     @property
     def scale_(self) -> float:
         """Outputs have about unit variance. The paper's W is this times `components_`."""
-        return _natural_scale(self._costs()[0])
+        self._fitted_state()
+        return next(s.scale for s in self.pipeline_.stages if isinstance(s, infomax.Infomax))
 
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
-        scores = [_score_table(cost) for cost in self._costs()]
+        (scale, score), *flat = map(_tabulate, self._costs())
         block, k = self._size("block_size", 1), self._dimensions(inputs, samples)
-        learner = infomax.Infomax(k, scores[0], scores[1] if len(scores) > 1 else None, block)
+        learner = infomax.Infomax(k, score, flat[0][1] if flat else None, block, scale)
         return [*self._reduction(inputs, k), Whitener(k), learner]
 
     def _costs(self) -> list[Function]:
@@ -113,8 +114,8 @@ def _slopes(cost: Function, scale: float) -> Array | None:
     return np.interp(KNOTS, KNOTS[finite], slopes[finite])
 
 
-def _natural_scale(cost: Function) -> float:
-    """The deviation at which a Gaussian output is at rest: where E score(u) u reaches one."""
+def _tabulate(cost: Function) -> tuple[float, tuple[float, ...]]:
+    """The scale at which a Gaussian output is at rest, E score(u) u = 1, and the score there."""
     weights = np.exp(-(KNOTS**2) / 2) * KNOT_STEP / np.sqrt(2 * np.pi)
     for scale in SCALES:
         if (slopes := _slopes(cost, scale)) is None:
@@ -123,16 +124,12 @@ def _natural_scale(cost: Function) -> float:
                 f"finite, but are not for some u within {2 * scale:.3g} of zero"
             )
         if weights @ (slopes * KNOTS) >= 1:
-            return float(scale)
+            # Rounded, so that the last bits of one machine's logarithm do not reach the model.
+            table = np.clip(slopes, -infomax.SCORE_LIMIT, infomax.SCORE_LIMIT).round(4)
+            return float(scale), tuple(table.tolist())
     raise ValueError(
         "with this noise the weights would grow without limit: "
         "give a positive penalty, or a transfer function that saturates"
     )
 
 
-def _score_table(cost: Function) -> tuple[float, ...]:
-    slopes = _slopes(cost, _natural_scale(cost))
-    assert slopes is not None
-    # Rounded, so that the last bits of one machine's logarithm do not reach the model.
-    table = np.round(np.clip(slopes, -infomax.SCORE_LIMIT, infomax.SCORE_LIMIT), 4)
-    return tuple((table + 0.0).tolist())

@@ -35,6 +35,7 @@ class Infomax(Unmixer):
     score: tuple[float, ...]
     flat_score: tuple[float, ...] | None = None
     block: int = 1
+    scale: float = 1  # the paper's u for an output of one; the tables already allow for it
 
     kind = "infomax"
 
@@ -119,8 +120,8 @@ class Infomax(Unmixer):
         excess = f.mul(sizes, sizes) - f.scale(powers, f.rate(GAUSSIAN_SHAPE))
         alive = powers > f.signal(1 / 16)
         shaped = (alive & (abs(excess) > f.scale(powers, f.rate(SHAPE_MARGIN)))).any()
-        age = int(state["age"])
-        state["age"] = min(age + 1, self.oldest) if shaped else age - (age >> SHAPE_BITS)
+        age = min(int(state["age"]), self.oldest)
+        state["age"] = age + 1 if shaped else age - (age >> SHAPE_BITS)
         return excess > 0
 
     def _follow(self, f: Format, state: State, score: Values, u: Values) -> None:
