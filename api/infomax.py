@@ -131,5 +131,3 @@ def _tabulate(cost: Function) -> tuple[float, tuple[float, ...]]:
         "with this noise the weights would grow without limit: "
         "give a positive penalty, or a transfer function that saturates"
     )
-
-

@@ -2,9 +2,9 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+from experiment import Array, options, print_table, save
 from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA, FastICA
-from weng_common import Array, options, print_table, save
 
 from lobekit import CCIPCA, LCA, Infomax, OnlineICA
 from lobekit.metrics import angle_error, laplace_mixture
@@ -62,7 +62,9 @@ if __name__ == "__main__":
 
     sizes = [8] if args.quick else [8, 25]
     squares = [[laplace_mixture(k, 1000 * k, seed) for seed in seeds] for k in sizes]
-    rows = [[f"whiten={w!r}", *(error(LCA(whiten=w), c) for c in squares)] for w in (True, "ccipca")]
+    rows = [
+        [f"whiten={w!r}", *(error(LCA(whiten=w), c) for c in squares)] for w in (True, "ccipca")
+    ]
     print_table(["LCA, 1000 k samples", *(f"k = {k}" for k in sizes)], rows)
 
     samples = wide_mixture(n, seeds[0], spread=30)[0]

@@ -2,8 +2,8 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+from experiment import Array, options, print_table, save, whitening_matrix
 from sklearn.decomposition import FastICA
-from weng_common import Array, options, print_table, save, whitening_matrix
 
 from lobekit import Infomax
 from lobekit.metrics import angle_error, laplace_mixture

@@ -2,9 +2,9 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+from experiment import Array, options, print_table, save
 from scipy.optimize import brentq
 from scipy.special import expit, gammainc
-from weng_common import Array, options, print_table, save
 
 from lobekit import Infomax
 from lobekit.infomax import KNOTS

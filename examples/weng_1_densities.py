@@ -2,8 +2,8 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+from experiment import options, print_table, save
 from scipy import stats
-from weng_common import options, print_table, save
 
 DENSITIES = {
     "Laplace": stats.laplace(scale=0.5**0.5),

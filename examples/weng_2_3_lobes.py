@@ -2,8 +2,8 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+from experiment import Array, options, print_table, save, whitening_matrix
 from matplotlib.axes import Axes
-from weng_common import Array, options, print_table, save, whitening_matrix
 
 from lobekit import LCA
 

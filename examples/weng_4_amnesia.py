@@ -2,7 +2,7 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
-from weng_common import options, print_table, save
+from experiment import options, print_table, save
 
 from lobekit.reference.amnesic import Amnesic
 

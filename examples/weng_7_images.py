@@ -4,10 +4,10 @@ import time
 
 import matplotlib.pyplot as plt
 import numpy as np
+from experiment import Array, options, print_table, save, whitening_matrix
 from numpy.lib.stride_tricks import sliding_window_view
 from skimage import color, data, util
 from sklearn.datasets import load_sample_images
-from weng_common import Array, options, print_table, save, whitening_matrix
 
 from lobekit import LCA
 

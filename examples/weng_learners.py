@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from experiment import Array, whitening_matrix
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
-from weng_common import Array, whitening_matrix
 
 from lobekit.metrics import angle_error, laplace_mixture
 

@@ -129,7 +129,9 @@ def test_the_papers_chain_separates():
 
 @pytest.mark.parametrize("dtype", ["f64", "fixed"])
 def test_twins_at_the_widest_and_the_rails(dtype):
-    rails = np.random.default_rng(0).choice([-(2**23), 2**23 - 1], size=(40, 1)) * np.ones(1024, int)
+    rails = np.random.default_rng(0).choice([-(2**23), 2**23 - 1], size=(40, 1)) * np.ones(
+        1024, int
+    )
     model = assert_twins(CCIPCA(2, dtype=dtype), rails)
     np.testing.assert_allclose(abs(model.components_[0]), 1 / 32, rtol=0.01)
     assert model.explained_variance_[0] == pytest.approx(1024 * 2.0**46, rel=0.3)

@@ -66,7 +66,9 @@ def test_the_two_objectives_are_equivalent(transfer):
 def test_poisson_noise_is_eq_23():
     W, X = np.array([[2.0, 0], [1, 3]]), np.array([[1.0, -1]])
     expected = np.log(6) - np.log(4 + 2)  # both outputs have size 2
-    assert information.noisy_information(W, X, information.poisson_noise(4)) == pytest.approx(expected)
+    assert information.noisy_information(W, X, information.poisson_noise(4)) == pytest.approx(
+        expected
+    )
     slope = information.nonlinear_information(W, X, lambda u: 1 / np.sqrt(4 + abs(u)))
     assert slope == pytest.approx(expected)
 
@@ -81,7 +83,11 @@ def test_learning_ends_at_the_objectives_maximum():
     model = Infomax().fit(samples)
     W, X = model.scale_ * model.components_, samples - model.mean_
     best = information.nonlinear_information(W, X)
-    nudges = [*np.random.default_rng(0).normal(0, 0.05, (10, 4, 4)), 0.1 * np.eye(4), -0.1 * np.eye(4)]
+    nudges = [
+        *np.random.default_rng(0).normal(0, 0.05, (10, 4, 4)),
+        0.1 * np.eye(4),
+        -0.1 * np.eye(4),
+    ]
     assert all(information.nonlinear_information(W + nudge @ W, X) < best for nudge in nudges)
     assert model.converged_
 

@@ -1,4 +1,4 @@
-"""What the reruns of Weng, Zhang and Ganjikunta's experiments share."""
+"""What the reruns of the papers' experiments share."""
 
 import argparse
 from collections.abc import Iterable, Sequence

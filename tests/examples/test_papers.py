@@ -1,4 +1,4 @@
-"""The quick mode of each rerun of Weng's experiments, and the fan example."""
+"""The quick mode of each rerun of the papers' experiments, and the fan example."""
 
 import re
 import runpy
@@ -42,6 +42,10 @@ def cell(text, row, column):
         ("weng_6_variants.py", "LCA, re-seeding", -1, 0, 0.1),
         ("weng_7_images.py", "de-whitened lobes", 2, 0.6, 1),
         ("weng_convergence.py", "3 | mu = 2", -2, 0.3, 3),
+        ("ccipca_accuracy.py", "OnlineICA", 1, 0, 0.05),
+        ("hyvarinen_functions.py", "subgaussian", 1, 0.02, 0.04),
+        ("hyvarinen_learning.py", "Poisson-like, penalty", 1, 0, 0.06),
+        ("hyvarinen_robustness.py", "error after 20,000", 1, 0.7, 1.6),
     ],
 )
 def test_quick_mode(script, row, column, low, high, run, require):
