@@ -68,7 +68,8 @@ class Upkeep(Settings):
     def _review_shares(self, lobes: Lobes, state: State) -> None:
         hits, marks = state["hits"], state["marks"]
         recent = hits - marks
-        average = int(recent.sum()) // int(np.count_nonzero(hits))
+        # Over the survivors alone, each elimination would raise the bar and cause the next.
+        average = int(recent.sum()) // lobes.c
         if average < WINDOW_HITS:
             return
         recent[(hits == 0) | (state["tries"] >= TRIES)] = average

@@ -101,8 +101,8 @@ def test_a_steady_mixture_raises_no_alarm(dtype):
 
 
 def test_twins_agree_through_a_drift_alarm(dtype):
-    samples = np.random.default_rng(0).laplace(size=(16_000, 2))
-    samples[12_000:] = samples[12_000:] @ [[0.88, 0.48], [-0.48, 0.88]]
+    samples = np.random.default_rng(0).laplace(size=(7000, 1)) * np.tile(np.eye(2), (3500, 1))
+    samples[4000:] = samples[4000:] @ [[0.88, 0.48], [-0.48, 0.88]]
     assert assert_twins(LCA(whiten=False, dtype=dtype), samples).state_["lca"]["alarms"] == 1
 
 
