@@ -17,7 +17,8 @@ from lobekit.reference.whitener import AMNESIA, Whitener
 GAUSSIAN_SLOPE = 0.68  # the mean slope of clip(u) for a standard normal u
 SHARPENING, SHARPEST, BLUNTEST = 12, 14, 0.95
 STEEPEST_LINE = 1.25  # bounds the score, and so every rate in fixed point
-WEAK, CLEAR, STRONG = 1 / 8, 3 / 16, 1  # contrasts
+WEAK, CLEAR, STRONG = 1 / 8, 3 / 16, 9 / 16  # contrasts
+SPARSE, SPARSE_SLOPE = 1.25, 0.25  # a spike at zero inflates the contrast far beyond the true slope
 FAINT, EVIDENT = 1 / 28, 1 / 16  # contrasts that chance often, and hardly ever, reaches
 
 # The schedule. Times are signals, in units of so many samples.
@@ -26,7 +27,7 @@ GAIN = 1.1  # the step is GAIN / maturity; one is efficient, and less is much wo
 SLOWEST_AGEING = 1 / 64
 LONGEST_MEMORY = 2**20 / UNIT
 EPOCH_BITS = 3  # drift is judged eight times within the memory
-SWELLING = 1.5
+SWELLING = 1
 YOUTH = 10
 SYMMETRY = 3 / 7  # the share of the Newton step that whitening takes
 
@@ -168,7 +169,9 @@ class Ica(Whitener):
         state["line"] = clip(state["line"], f.signal(STEEPEST_LINE))
         contrast = f.wide(state["slope"]) - state["line"]
         size = np.minimum(abs(contrast), f.signal(STRONG))
-        newton = np.array([f.div(f.signal(0.25), max(s, f.signal(WEAK))) for s in size])
+        slopes = np.maximum(size, f.signal(WEAK))
+        slopes = np.where(contrast > f.signal(SPARSE), f.signal(SPARSE_SLOPE), slopes)
+        newton = np.array([f.div(f.signal(0.25), slope) for slope in slopes])
         state["newton"] = np.where(contrast < 0, -newton, newton)
 
         wanted = f.signal(1) + f.mul(contrast, f.signal(SHARPENING))
