@@ -13,6 +13,13 @@
 #endif
 #endif
 
+/* Helium's float instructions flush denormals, so the compiler must not choose them. */
+#if defined(__ARM_FEATURE_MVE) && defined(__clang__)
+#pragma clang attribute push(__attribute__((target("no-mve.fp"))), apply_to = function)
+#elif defined(__ARM_FEATURE_MVE) && defined(__GNUC__)
+#pragma GCC optimize("no-tree-vectorize")
+#endif
+
 #include "lk_bits.h"
 
 LK_INLINE lk_real lk_min(lk_real a, lk_real b) { return a < b ? a : b; }
