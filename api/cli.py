@@ -1,5 +1,6 @@
 """The command line's grammar. Each command imports its work late, so that --help is instant."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -423,6 +424,8 @@ def stream(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An error or a warning is one line on stderr."""
     words = sys.argv[1:] if arguments is None else list(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _complain("warning", str(message))
         try:

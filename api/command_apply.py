@@ -1,5 +1,6 @@
 """`lobekit apply`."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -30,7 +31,12 @@ def run(
     exclusion.impose(model, recent_rows(recording) if exclusion.needs_samples else None)
     if not learn:  # a device goes on from the saved state, filters and all
         model.freeze().restart_filters()
+    before = model.saturations_
     names = write_outputs(model, recording, model.stream, out)
+    if clipped := model.saturations_ - before:
+        warnings.warn(
+            f"{clipped:,} values were clipped; fit with a larger --full-scale", stacklevel=1
+        )
     if as_json:
         return terminal.print_json(
             {

@@ -42,7 +42,7 @@ def _parse_setting(setting: str) -> tuple[str, Any]:
     if not equals:
         raise ValueError(f"--set takes NAME=VALUE, got {setting!r}")
     try:
-        return name, json.loads(text.lower().replace("none", "null"))
+        return name, None if text == "None" else json.loads(text.lower())
     except ValueError:
         return name, text
 

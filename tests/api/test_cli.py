@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -101,12 +102,11 @@ def test_fit_says_what_it_read_and_what_comes_next(run):
 
 
 def test_fit_json_settings_and_resume(run):
-    report = json.loads(
-        run("fit eeg.csv --algorithm lca -c 5 --set mu=2 --set whiten=False --json")
-    )
+    settings = "--set mu=2 --set whiten=False --set upkeep=none --set r=None"
+    report = json.loads(run(f"fit eeg.csv --algorithm lca -c 5 {settings} --json"))
     assert (report["channels"], report["samples"], len(report["components"])) == (NAMES, 3000, 5)
     run("fit eeg.csv --resume eeg.npz")
-    model = lobekit.LCA(5, mu=2, whiten=False).fit(X).partial_fit(X)
+    model = lobekit.LCA(5, mu=2, whiten=False, upkeep="none", r=None).fit(X).partial_fit(X)
     assert lobekit.load("eeg.npz").to_bytes() == model.to_bytes()
 
 
@@ -183,6 +183,29 @@ def test_an_error_is_one_line_and_changes_nothing(run, line, status, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(line, status)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_apply_warns_of_clipping(run, capsys):
+    run("fit eeg.csv --dtype fixed")
+    write("loud.csv", 10 * X)
+    assert cli.main(["apply", "eeg.npz", "loud.csv", "-o", "out.npy"]) == 0
+    clipped = np.count_nonzero(abs(10 * X) >= lobekit.load("eeg.npz").full_scale_)
+    assert capsys.readouterr().err.startswith(f"lobekit: warning: {clipped} values were clipped")
+
+
+def test_a_name_that_stdout_cannot_encode(run, monkeypatch):
+    write("greek.csv", names=["α", "b", "c"])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    run("fit greek.csv")
+    sys.stdout.seek(0)
+    assert r"\u03b1" in sys.stdout.read()
+
+
+@pytest.mark.parametrize("data", [X[:3], 0 * X], ids=["three rows", "flat"])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_fit_on_next_to_nothing(run, data):
+    np.save("little.npy", data)
+    assert "has not converged" in run("fit little.npy --dtype fixed")
 
 
 def test_ctrl_c_leaves_no_file(run, monkeypatch):
