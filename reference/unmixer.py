@@ -21,6 +21,7 @@ COLUMN_BITS = 27  # fixed point: columns are Q27
 POWER_LIMIT = 16  # the largest mean square that learning sees
 START_BITS = 4  # a new channel starts 16 times too loud: shrinking is quick, growing slow
 CONDITION_BITS = 13  # the most that channels may cancel one another
+SLACK_BITS = 6  # so far below that, they no longer cancel
 LEVEL_BITS = 15  # levelled inputs are clipped here
 FLOAT_GAINS = (2.0**-62, 2.0**62)
 FIXED_GAINS = (-30, 24)  # as shifts
@@ -55,9 +56,21 @@ class Unmixer(Stage):
         """A tamed vector is no longer than 2**reach_bits."""
         return (ceil_log2(POWER_LIMIT * self.inputs) + 1) // 2
 
+    @property
+    def tautest(self) -> int:
+        """`taut` is 0 until W is restrained, then this, and runs down once W is slack.
+
+        At 1, the input has more dimensions than W was learned for. A new channel says so too.
+        """
+        return 32 * self.inputs
+
     def fields(self, f: Format) -> list[Field]:
         k = self.inputs
-        return [("columns", f.real, (k, k)), ("gains", f.real, (k,)), *((name, np.uint32, ()) for name in ("turn", "restrained"))]
+        return [
+            ("columns", f.real, (k, k)),
+            ("gains", f.real, (k,)),
+            *((name, np.uint32, ()) for name in ("turn", "taut")),
+        ]
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
         sums = f.sum(state["columns"] * self._level(f, state["gains"], x)[:, None])
@@ -102,6 +115,7 @@ class Unmixer(Stage):
             if x[j]:
                 columns[j, j] = 2**COLUMN_BITS if f.fixed else 1
                 gains[j] = self._starting_gain(f, abs(x[j]))
+                state["taut"] = 1
             return
 
         while (square := self._square(f, columns[j])) >= f.signal(4):
@@ -115,12 +129,15 @@ class Unmixer(Stage):
         # A quiet output made of huge terms means dependent channels. Left alone, the direction
         # that no signal reaches would grow until it drowned the others in rounding.
         huge = 2 ** (CONDITION_BITS + self.level_bits * f.fixed)
-        if not loud and abs(self._level(f, gains[j], x[j])) > huge:
+        level = abs(self._level(f, gains[j], x[j]))
+        if taut := int(state["taut"]):
+            state["taut"] = self.tautest if level > huge >> SLACK_BITS else max(taut - 1, 1)
+        while not loud and level > huge:
             self.restrain(f, state, j)
+            state["taut"], level = self.tautest, level - f.shift(level, -2)
 
     def restrain(self, f: Format, state: State, j: int) -> None:
         """Shrink W along column j, by between an eighth and a half."""
-        state["restrained"] = 1
         column = f.wide(state["columns"][j])
         boost = 2 * bool(self._square(f, column) < f.signal(1))
         left = f.shift(column, boost - self.reach_bits - 2 + (31 - COLUMN_BITS) * f.fixed)

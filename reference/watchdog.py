@@ -50,7 +50,7 @@ def observe(f: Format, state: State, power: Values, change: Values) -> bool:
 
 
 def judge(f: Format, state: State, weight: Values, faded: bool) -> bool:
-    """Close a block. True if the signal has changed for good. `faded` is the learner's vote."""
+    """Close a block. True if the signal has changed for good. `faded` is W's own vote."""
     level, roughness, lag, strain = (
         f.wide(state[name]) for name in ("energy", "roughness", "lag", "strain")
     )
@@ -64,7 +64,7 @@ def judge(f: Format, state: State, weight: Values, faded: bool) -> bool:
         if loud and news > f.shift(stride(f, state), 2):
             strain += f.shift(vote, -3)  # far smoother than usual: a DC step, soon filtered out
         else:
-            strain += vote if loud or faded else -vote
+            strain += vote if loud or faded or state["shock"] else -vote
             pace = min(max(weight, f.rate(1 / STRIDE_MEMORY)), f.rate(0.5 / BLOCK))
             state["lag"] = lag + f.scale(news, f.shift(pace, BLOCK_BITS))
     state["level"], state["energy"], state["roughness"] = level, 0, 0

@@ -57,19 +57,19 @@ class Whitener(Unmixer):
         if quiet and not x.any():
             return Verdict.HOLD
         age = int(state["age"])
-        infant = age < self.infancy
+        infant, child = age < self.infancy, age < self.childhood
         w = self.amnesic.weight(f, max(age - self.infancy, 0) + self.head_start)
 
         if not infant:
             change = self.power(f, u - state["previous"])
             state["previous"] = u
-            if watchdog.observe(f, state, power, change) and watchdog.judge(
-                f, state, w, self.review(f, state)
-            ):
-                return Verdict.CHANGED
-            if watchdog.pausing(f, state, power) or watchdog.disturbed(
-                f, state, loud, age < self.childhood
-            ):
+            if watchdog.observe(f, state, power, change):
+                if child:
+                    state["taut"] = 0
+                slack = state["taut"] == 1
+                if watchdog.judge(f, state, w, self.review(f, state) or slack):
+                    return Verdict.CHANGED
+            if watchdog.pausing(f, state, power) or watchdog.disturbed(f, state, loud, child):
                 return Verdict.HOLD
         if not (infant and (loud or quiet)):
             age = grow_older(state)
@@ -91,8 +91,8 @@ class Whitener(Unmixer):
 
     def reopen(self, f: Format, state: State) -> None:
         state["age"] = state["strain"] = state["shock"] = state["level"] = 0
-        if state["restrained"]:  # stretched to the limit by dependent channels: not worth keeping
-            state["columns"] = state["restrained"] = 0
+        if state["taut"]:  # learned for too few dimensions: not worth keeping
+            state["columns"] = state["taut"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
         return bool(state["age"] > self.warm_up) and not watchdog.strained(

@@ -1,15 +1,147 @@
+"""OnlineICA's accuracy. benchmarks/accuracy.py measures the same with more seeds and sizes."""
+
 import numpy as np
 import pytest
+from scipy.linalg import expm
+from sklearn.decomposition import FastICA
 from twins import assert_twins
 
-from lobekit import OnlineICA
-from lobekit.metrics import laplace_mixture
+from lobekit import OnlineICA, read
+from lobekit.metrics import angle_error, beat_f1, laplace_mixture
 
-FORMATS = ["f32", "fixed"]
+SEEDS = range(700, 709)
 
 
-@pytest.mark.parametrize("dtype", ["f64", *FORMATS])
-@pytest.mark.parametrize("k", [1, 3, 8, 35])
-def test_c_equals_the_reference(dtype, k):
-    samples, _ = laplace_mixture(k, 1500, seed=k, sub_gaussian=True)
-    assert np.isfinite(assert_twins(OnlineICA(dtype=dtype), samples).components_).all()
+@pytest.fixture(params=["f32", "fixed"])
+def model(request):
+    return OnlineICA(dtype=request.param, backend="c")
+
+
+def fastica():
+    return FastICA(random_state=0, whiten_solver="eigh")
+
+
+def median_error(model, cases):
+    return np.median([angle_error(model.fit(x).components_, a) for x, a in cases])
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32", "fixed"])
+@pytest.mark.parametrize(("k", "n"), [(1, 600), (8, 2000), (35, 1400)])
+def test_c_equals_the_reference(dtype, k, n):
+    samples, _ = laplace_mixture(k, n, seed=k, sub_gaussian=True)
+    assert assert_twins(OnlineICA(dtype=dtype), samples).state_["ica"]["step"] > 0
+
+
+def test_c_equals_the_reference_through_every_alarm(model):
+    random = np.random.default_rng(0)
+
+    def laplace(n):
+        return random.laplace(size=(n, 2))
+
+    parts = [
+        random.normal(size=(1000, 2)),
+        laplace(1500) ** 3 / 20,  # sparse
+        np.full((2, 2), 900.0),  # a glitch
+        laplace(2600) + 300,  # a DC step
+        laplace(3500)[:, :1] * [60, 60],  # loud, and dependent
+        laplace(1500) / 500,  # a pause
+        random.uniform(-1, 1, size=(2000, 2)),
+    ]
+    assert np.isfinite(assert_twins(model, np.concatenate(parts)).components_).all()
+
+
+@pytest.mark.parametrize(
+    ("k", "sub_gaussian", "factor"), [(8, False, 1), (25, False, 1), (8, True, 1.1)]
+)
+def test_one_pass_matches_fastica(model, k, sub_gaussian, factor):
+    cases = [laplace_mixture(k, 1000 * k, seed, sub_gaussian) for seed in SEEDS]
+    assert median_error(model, cases) <= factor * median_error(fastica(), cases)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1e-6, 0), (1e6, 0), (1, 1000)])
+def test_scale_and_dc_do_not_matter(model, gain, offset):
+    plain = [laplace_mixture(8, 8000, seed) for seed in SEEDS]
+    altered = [(gain * x + offset * x.std(axis=0), a) for x, a in plain]
+    assert median_error(model, altered) <= 1.1 * median_error(model, plain)
+
+
+@pytest.mark.parametrize("same_covariance", [False, True])
+@pytest.mark.parametrize("before", [8000, 100_000])
+def test_a_replaced_mixture_is_learned_within_8000_samples(model, before, same_covariance):
+    cases = []
+    for seed in SEEDS:
+        samples, old = laplace_mixture(8, before + 8000, seed)
+        new = np.random.default_rng([seed, 1]).normal(size=(8, 8))
+        new = old @ np.linalg.qr(new)[0] if same_covariance else new
+        samples[before:] = samples[before:] @ (new @ np.linalg.inv(old)).T
+        cases.append((samples, new))
+    assert median_error(model, cases) < 0.06
+
+
+def test_a_turning_mixture_is_tracked(model):
+    random = np.random.default_rng(0)
+    mixing, axes = random.normal(size=(2, 8, 8))
+    turn = expm(1e-3 * (axes - axes.T) / np.linalg.norm(axes - axes.T, 2))
+    model.set_params(full_scale=200)
+    for _ in range(2000):  # two radians in all
+        mixing = mixing @ turn
+        model.partial_fit(random.laplace(size=(100, 8)) @ mixing.T)
+    assert angle_error(model.components_, mixing) < 0.1
+
+
+def test_order_and_sign_hold_from_convergence_on(model):
+    random = np.random.default_rng(0)
+    mixing, arrangements = random.normal(size=(8, 8)), set()
+    model.set_params(full_scale=200)
+    for size in [250] * 40 + [50_000] * 40:
+        if model.partial_fit(random.laplace(size=(size, 8)) @ mixing.T).converged_:
+            gains = model.components_ @ mixing
+            arrangements.add(np.rint(gains / abs(gains).max(axis=1)[:, None]).astype(int).tobytes())
+    assert len(arrangements) == 1
+    assert angle_error(model.components_, mixing) <= 0.02
+
+
+def test_converged_says_whether_to_trust_the_outputs(model):
+    samples, mixing = laplace_mixture(8, 20_000, seed=0)
+    model.set_params(full_scale=1000)
+    assert not model.partial_fit(samples[:500]).converged_
+    assert model.partial_fit(samples[500:10_000]).converged_
+    assert not model.partial_fit(10 * samples[10_000:11_000, ::-1]).converged_
+    assert model.partial_fit(10 * samples[11_000:, ::-1]).converged_
+    assert not model.fit(np.random.default_rng(0).normal(size=(100_000, 8)) @ mixing.T).converged_
+
+
+@pytest.mark.parametrize(("file", "first_lead"), [("a01.csv", 0), ("r01.edf", 1)])
+def test_live_outputs_carry_the_foetal_heartbeat(model, data, file, first_lead):
+    path = data / "fecg" / file
+    samples, beats = read(path).data[:, first_lead:], np.loadtxt(path.with_suffix(".fqrs.txt"), int)
+    model.set_params(sample_rate=1000, highpass=10, lowpass=100, full_scale=4 * abs(samples).max())
+    live = model.stream(samples)
+    batch = fastica().fit_transform(model.condition(samples).astype(float))
+    ours, theirs = (max(beat_f1(y, beats) for y in outputs.T) for outputs in (live, batch))
+    assert ours >= theirs - 0.02
+    assert model.converged_
+
+
+def test_mixed_speech_is_separated(model, data):
+    clips = [read(path).data[:, 0] for path in sorted((data / "audio").glob("*.wav"))]
+    cases = []
+    for random in map(np.random.default_rng, SEEDS):
+        voices = [
+            np.concatenate([clips[first + i] for i in random.permutation(3)]) for first in (0, 3)
+        ]
+        sources = np.column_stack([voice[: min(map(len, voices))] for voice in voices])
+        mixing = random.normal(size=(2, 2))
+        cases.append((sources / sources.std(axis=0) @ mixing.T, mixing))
+    assert median_error(model, cases) <= 1.5 * median_error(fastica(), cases)
+
+
+@pytest.mark.parametrize("lowpass", [None, 40])
+def test_blinks_clenches_and_calm_raise_no_alarm(model, data, lowpass):
+    samples = read(data / "eeg" / "openbci-v6.txt").data[:, :8]
+    model.set_params(sample_rate=250, highpass=1, lowpass=lowpass, notch=60, full_scale=187_500)
+    ages = [
+        int(model.partial_fit(part).state_["ica"]["age"]) for part in np.array_split(samples, 90)
+    ]
+    assert ages == sorted(ages)
+    assert model.converged_
