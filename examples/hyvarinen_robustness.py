@@ -66,7 +66,7 @@ if __name__ == "__main__":
             for p in values:
                 model = Infomax(**settings(p))
                 row += [np.median([angle_error(model.fit(X[:n]).components_, A) for X, A in cases])]
-            panel.loglog(values, row[1:], "o-", label=f"{n:,} samples")
+            panel.semilogy(list(map(str, values)), row[1:], "o-", label=f"{n:,} samples")
         rows.append(["stability", *(round(stability(Infomax(**settings(p))), 2) for p in values)])
         if name == TRANSFER:
             rows.append(["gap from the logistic", *map(gap_from_logistic, values)])

@@ -159,7 +159,7 @@ class Infomax(Unmixer):
         """The sum of squares, with each row's counted up to one."""
         return f.sum(f.wide([min(f.dot(row, row), f.signal(1)) for row in step]))
 
-    def _tend(self, f: Format, state: State, x: Values, loud: bool) -> None:
+    def _tend(self, f: Format, state: State, x: Values, loud: int) -> None:
         """Where no signal reaches, as behind a dead channel, W would grow without limit."""
         self.maintain(f, state, x, loud)
         j = int(state["turn"]) - 1

@@ -79,7 +79,7 @@ def test_equivalent_models_are_one_stage():
 
 
 def test_learning_ends_at_the_objectives_maximum():
-    samples, mixing = laplace_mixture(4, 50_000, 1)
+    samples = laplace_mixture(4, 50_000, 1)[0]
     model = Infomax().fit(samples)
     W, X = model.scale_ * model.components_, samples - model.mean_
     best = information.nonlinear_information(W, X)
