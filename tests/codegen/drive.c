@@ -14,6 +14,13 @@ static m_input *x;
 static m_output *y;
 static uint8_t *saved;
 
+#ifdef SCORES
+static m_density density;
+#define step(s, x, y) m_score(s, x, y, &density)
+#else
+#define step m_step
+#endif
+
 static void check_bad_samples(void)
 {
 #ifndef M_INPUT_ONE
@@ -47,8 +54,11 @@ int main(int count, char **arguments)
     saved = MISALIGNED(uint8_t, M_CHECKPOINT_BYTES);
 
     m_init(s);
+    FILE *start = fopen("start", "rb"); /* a checkpoint to start from, if there is one */
+    if (start)
+        CHECK(m_load(s, saved, fread(saved, 1, M_CHECKPOINT_BYTES, start)) == M_OK);
     for (long row = 0; fread(x, sizeof *x, M_INPUTS, stdin) == M_INPUTS; row++) {
-        CHECK((row % 2 ? m_step(s, x, y) : m_process(s, x, y, 1)) == M_OK);
+        CHECK((row % 2 ? step(s, x, y) : m_process(s, x, y, 1)) == M_OK);
         fwrite(y, sizeof *y, M_OUTPUTS, stdout);
         if (row % 1000 == 999) {
             m_save(s, saved);
@@ -69,6 +79,11 @@ int main(int count, char **arguments)
     m_resume(s);
     CHECK(!memcmp(s, &before, sizeof before));
 
+#ifdef SCORES
+    CHECK(m_hits(s, 0) == s->lca.hits[0] && !m_hits(s, -1) && !m_hits(s, M_COMPONENTS));
+    m_set_threshold(s, 0);
+    m_set_threshold(&before, 0);
+#endif
     check_bad_samples();
     check_bad_checkpoints();
     for (int i = 1; i < count; i++) { /* files with sound checkpoints that do not fit */

@@ -26,15 +26,27 @@ def run(command, folder, **options):
     return result
 
 
+def driver(model):
+    scores = ["-DSCORES"] * (model.pipeline_.stages[-1].kind == "lca")
+    return [*scores, "-Isrc", HERE / "drive.c", "src/m.c", "-o", "drive"]
+
+
+def misfits(model, folder):
+    """Writes sound checkpoints that do not fit the model, and returns their names."""
+    body = model.to_bytes()[:-4]
+    contents = {"newer": body[:4] + b"\x09" + body[5:], "longer": body + bytes(4)}
+    for name, content in contents.items():
+        (folder / name).write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+    return list(contents)
+
+
 def drive(model, samples, folder, flags, target="portable"):
     """The outputs, checkpoint and status line of drive.c."""
     generate(model, folder, name="m", target=target)
-    body = model.to_bytes()[:-4]
-    misfits = {"newer": body[:4] + b"\x09" + body[5:], "longer": body + bytes(4)}
-    for name, content in misfits.items():
-        (folder / name).write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
-    run(["gcc", *flags, "-Isrc", HERE / "drive.c", "src/m.c", "-o", "drive"], folder)
-    result = run(["./drive", *misfits], folder, input=model.quantize(samples).tobytes())
+    run(["gcc", *flags, *driver(model)], folder)
+    result = run(
+        ["./drive", *misfits(model, folder)], folder, input=model.quantize(samples).tobytes()
+    )
     size = len(model.to_bytes())
     return result.stdout[:-size], result.stdout[-size:], result.stderr.decode()
 
@@ -57,12 +69,41 @@ def test_clean_under_sanitizers(name, dtype, tmp_path):
     assert np.isfinite(model.components_).all()
 
 
+def trials(model):
+    """(starting checkpoint, samples) pairs that between them reach the rare paths."""
+    inputs = model.n_features_in_
+    samples, mixing = laplace_mixture(inputs, 60_000, seed=1, sub_gaussian=True)
+    remixed = laplace_mixture(inputs, 60_000, seed=2)[0]
+    gaussian = np.random.default_rng(3).normal(size=(60_000, inputs)) @ mixing.T
+    turning = samples + np.linspace(0, 3, len(samples))[:, None] * np.roll(samples, 1, axis=1)
+    fading = samples * np.geomspace(1e3, 1e-30, len(samples))[:, None]
+    blank = model.to_bytes()
+    yield blank, rough_signal(inputs, calm=30_000)
+    yield blank, np.r_[samples, remixed, gaussian, turning, fading, fading[::-1]]
+    model.reset().partial_fit(remixed)
+    for stage, part in model.pipeline_.parts(model.state_):
+        for name, _, _ in stage.fields(model.pipeline_.format):
+            if name in ("age", "hits", "saturations"):
+                part[name] = 2**32 - 5 if name == "saturations" else 2**24 - 50
+    yield model.to_bytes(), np.r_[remixed[:5000], rough_signal(inputs, calm=100)]
+
+
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_branch_coverage(learner, dtype, tmp_path):
-    """Every line runs, and nearly every branch goes both ways."""
-    model = getattr(lobekit, learner)(dtype=dtype, full_scale=4096.0).start(5)
-    drive(model, rough_signal(5, calm=30_000), tmp_path, ["--coverage"])
+    """Nearly every line runs, and nearly every branch goes both ways."""
+    model = getattr(lobekit, learner)(dtype=dtype, full_scale=4096.0)
+    model.start(5).partial_fit(np.eye(5))
+    generate(model, tmp_path, name="m")
+    # Forced inlining would count a helper's branches again at each call, constant or not.
+    run(["gcc", "--coverage", "-Dalways_inline=unused", *driver(model)], tmp_path)
+    for checkpoint, samples in trials(model.reset()):
+        (tmp_path / "start").write_bytes(checkpoint)
+        run(
+            ["./drive", *misfits(model, tmp_path)],
+            tmp_path,
+            input=model.quantize(samples).tobytes(),
+        )
     report = run(["gcov", "-b", "drive-m.gcda"], tmp_path).stdout.decode()
     section = report[report.index("File 'src/m.c'") :]
     lines, _, branches = (float(n) for n in re.findall(r"([\d.]+)% of", section)[:3])
