@@ -32,7 +32,7 @@
 #endif
 #if defined(__thumb2__)
 #define LK_UNROLL LK_UNROLL_BY(8)
-#define LK_UNROLL_FAR LK_UNROLL_BY(16)
+#define LK_UNROLL_FAR LK_UNROLL_BY(64)
 #else
 #define LK_UNROLL /* without long multiplies, bodies are not short */
 #define LK_UNROLL_FAR

@@ -5,11 +5,30 @@
 
 #include "lk_bits.h"
 
+#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FP)
+#define LK_HAS_FPU 1
+#else
+#define LK_HAS_FPU 0
+#endif
+
 #if defined(__GNUC__)
+#define LK_OPAQUE(value) __asm__("" : "+r"(value))
 typedef uint16_t __attribute__((may_alias)) lk_half;
 #else
+#define LK_OPAQUE(value) ((void)0)
 typedef uint16_t lk_half;
 #endif
+
+/* The bits of up to 4 values. A load that follows another takes one cycle less. */
+LK_INLINE void lk_load_words(uint32_t *words, const lk_real *from, int count)
+{
+    LK_UNROLL
+    for (int i = 0; i < count; i++) {
+        const union { lk_real value; uint32_t bits; } word = {from[i]};
+        words[i] = word.bits;
+    }
+    LK_FENCE();
+}
 
 /* Two neighbouring values as one word, the first in the low half. They need not be aligned. */
 LK_INLINE int32_t lk_pair_at(const int16_t *x)
@@ -63,13 +82,21 @@ LK_INLINE int32_t lk_mac_pairs(int32_t sum, int32_t a, int32_t b)
  * instruction comes between them; joined in a VMLA, they take three. */
 LK_INLINE float lk_settled(float a)
 {
-#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FP)
+#if LK_HAS_FPU
     __asm__ volatile("" : "+t"(a));
 #endif
     return a;
 }
 
-/* The next two take up to 8 values, in arrays that are meant to live in registers. */
+/* a = a + b or a * b, in a's own register, which gcc would not choose by itself. */
+#if LK_HAS_FPU
+#define LK_IN_PLACE(instruction, sign, a, b)                                                     \
+    __asm__ volatile(instruction ".f32 %0, %0, %1" : "+t"(a) : "t"(b))
+#else
+#define LK_IN_PLACE(instruction, sign, a, b) (a = a sign b)
+#endif
+
+/* The next three take up to 8 values, in arrays that are meant to live in registers. */
 LK_INLINE void lk_products(float *to, const float *a, float b, int count)
 {
     LK_UNROLL
@@ -77,13 +104,18 @@ LK_INLINE void lk_products(float *to, const float *a, float b, int count)
         to[i] = lk_settled(a[i] * b);
 }
 
-LK_INLINE void lk_add_products(float *sums, const float *a, float b, int count)
+LK_INLINE void lk_add_to(float *sums, const float *terms, int count)
 {
-    float products[8];
-    lk_products(products, a, b, count);
     LK_UNROLL
     for (int i = 0; i < count; i++)
-        sums[i] = lk_settled(sums[i] + products[i]);
+        LK_IN_PLACE("vadd", +, sums[i], terms[i]);
+}
+
+LK_INLINE void lk_scale_by(float *values, float factor, int count)
+{
+    LK_UNROLL
+    for (int i = 0; i < count; i++)
+        LK_IN_PLACE("vmul", *, values[i], factor);
 }
 
 /* For the next 1 or 2 words and as many xs: *whole += word * x, and *top += (word >> 16) * x. */

@@ -111,6 +111,8 @@ LK_INLINE int32_t lk_mac_top(int32_t sum, int32_t a, int32_t b)
 #if LK_HAS_DSP
     __asm__("smlawt %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
     return sum;
+#elif defined(__thumb2__)
+    return sum + (int32_t)(lk_mac(0, a, b & ~0xFFFF) >> 32);
 #else
     return sum + (a >> 16) * (b >> 16) + ((a & 0xFFFF) * (b >> 16) >> 16);
 #endif

@@ -22,7 +22,7 @@ TARGETS = {
         Target("host", ("vector",), vector_bytes=32, headers=("vector",)),
         Target("aarch64", ("vector",), headers=("vector",)),
         _cortex("m0", "packed"),
-        _cortex("m3", "packed"),
+        _cortex("m3", "thumb2"),
         _cortex("m4", "dsp", "fpu"),
         _cortex("m7", "dsp", "fpu"),
         _cortex("m33", "dsp", "fpu"),
