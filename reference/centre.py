@@ -39,16 +39,16 @@ class Centre(Stage):
             state["age"], state["mean"] = 1 + y.any(), x
             return Verdict.HOLD
         age = grow_older(state)
-        run = state["run"]
+        run: Values = state["run"]
         side = np.sign(y).astype(np.int32)
-        state["run"] = clip(np.where(run * side > 0, run + side, side), PATIENCE)
+        state["run"] = run = clip(np.where(run * side > 0, run + side, side), PATIENCE)
         peak = f.wide(state["peak"])
         deviation = np.where(peak > 0, clip(y, f.shift(peak, 2)), y)
         state["peak"] = np.maximum(abs(deviation), peak - f.shift(peak, -6))
         state["mean"], state["carry"] = f.accumulate(
             state["mean"], state["carry"], deviation, self.amnesic.weight(f, age - 1)
         )
-        if abs(state["run"]).max() == PATIENCE:
+        if abs(run).max() == PATIENCE:
             state["age"] = min(age, CHASING_AGE)
         return Verdict.TRUST
 

@@ -13,7 +13,7 @@ from lobekit.reference.formats import Format, Values, clip
 from lobekit.reference.stage import Field, State
 from lobekit.reference.whitener import AMNESIA, Whitener
 
-# Each output's score, and its contrast: zero if it is Gaussian, 0.6 if Laplace, -0.17 if uniform.
+# Each output's score, and its contrast: zero if it is Gaussian, 0.65 if Laplace, -0.17 if uniform.
 GAUSSIAN_SLOPE = 0.68  # the mean slope of clip(u) for a standard normal u
 SHARPENING, SHARPEST, BLUNTEST = 12, 14, 0.95
 STEEPEST_LINE = 1.25  # bounds the score, and so every rate in fixed point
@@ -24,11 +24,10 @@ FAINT, EVIDENT = 1 / 28, 1 / 16  # contrasts that chance often, and hardly ever,
 # The schedule. Times are signals, in units of so many samples.
 UNIT = 4096
 GAIN = 1.1  # the step is GAIN / maturity; one is efficient, and less is much worse than more
+SMOOTH_BOOST = 1.7  # smooth signals have samples to spare, and shallow saddles to leave
 SLOWEST_AGEING = 1 / 64
 LONGEST_MEMORY = 2**20 / UNIT
 EPOCH_BITS = 3  # drift is judged eight times within the memory
-SWELLING = 1
-YOUTH = 10
 SYMMETRY = 3 / 7  # the share of the Newton step that whitening takes
 
 
@@ -45,7 +44,7 @@ class Ica(Whitener):
     @property
     def youth(self) -> float:
         """One over the step that finds sources soonest. This and the next four are per stride."""
-        return (YOUTH * self.inputs + 16) / UNIT
+        return (10 * self.inputs + 16) / UNIT
 
     @property
     def memory(self) -> float:
@@ -113,7 +112,7 @@ class Ica(Whitener):
             mu = f.shift(mu, -1)
         push = f.mul(f.mul(mu, f.signal(4 * (1 - SYMMETRY))), p)
         # Large steps lengthen W to second order, so they need less of whitening's growth.
-        heat = f.mul(f.scale(power, mu), f.signal(SWELLING * self.inputs / 4))
+        heat = f.mul(f.scale(power, mu), f.signal(self.inputs / 4))
         swell = f.shift(w, -1) - f.mul(f.shift(mu, 2), heat)
         pull = f.mul(f.mul(mu, f.signal(4 * SYMMETRY)), u)
 
@@ -202,7 +201,8 @@ class Ica(Whitener):
             # Nothing but Gaussians so far: stay ready for what may come.
             maturity, state["haste"] = maturity - f.shift(maturity, -5), 0
         state["maturity"] = maturity
-        state["step"] = f.div(f.rate(GAIN / UNIT), maturity + f.mul(stride, f.signal(self.youth)))
+        gain = f.mul(f.rate(GAIN / UNIT), min(stride, f.signal(SMOOTH_BOOST)))
+        state["step"] = f.div(gain, maturity + f.mul(stride, f.signal(self.youth)))
 
         window = min(f.wide(state["window"]) + block, f.mul(stride, f.signal(self.window)))
         state["window"], state["fit_rate"] = window, f.div(f.rate(1 / UNIT), window)

@@ -140,8 +140,9 @@ def test_mixed_speech_is_separated(model, data):
 def test_blinks_clenches_and_calm_raise_no_alarm(model, data, lowpass):
     samples = read(data / "eeg" / "openbci-v6.txt").data[:, :8]
     model.set_params(sample_rate=250, highpass=1, lowpass=lowpass, notch=60, full_scale=187_500)
-    ages = [
-        int(model.partial_fit(part).state_["ica"]["age"]) for part in np.array_split(samples, 90)
-    ]
+    ages, converged = [], []
+    for second in np.array_split(samples, 90):
+        ages.append(int(model.partial_fit(second).state_["ica"]["age"]))
+        converged.append(model.converged_)
     assert ages == sorted(ages)
-    assert model.converged_
+    assert all(converged[60:80])  # the last ten seconds are one long artefact
