@@ -43,7 +43,7 @@ class Centre(Stage):
         side = np.sign(y).astype(np.int32)
         state["run"] = run = clip(np.where(run * side > 0, run + side, side), PATIENCE)
         peak = f.wide(state["peak"])
-        deviation = np.where(peak > 0, clip(y, f.shift(peak, 2)), y)
+        deviation: Values = np.where(peak > 0, clip(y, f.shift(peak, 2)), y)
         state["peak"] = np.maximum(abs(deviation), peak - f.shift(peak, -6))
         state["mean"], state["carry"] = f.accumulate(
             state["mean"], state["carry"], deviation, self.amnesic.weight(f, age - 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from lobekit.reference import watchdog
 from lobekit.reference.amnesic import Amnesic
-from lobekit.reference.formats import Format, Values, clip
+from lobekit.reference.formats import Format, Values, clip, saturate
 from lobekit.reference.stage import Field, State
 from lobekit.reference.whitener import AMNESIA, Whitener
 
@@ -23,7 +23,7 @@ FAINT, EVIDENT = 1 / 28, 1 / 16  # contrasts that chance often, and hardly ever,
 
 # The schedule. Times are signals, in units of so many samples.
 UNIT = 4096
-GAIN = 1.1  # the step is GAIN / maturity; one is efficient, and less is much worse than more
+GAIN = 1.1  # the step falls as GAIN / maturity; one is efficient, and less is worse than more
 SMOOTH_BOOST = 1.7  # smooth signals have samples to spare, and shallow saddles to leave
 SLOWEST_AGEING = 1 / 64
 LONGEST_MEMORY = 2**20 / UNIT
@@ -43,12 +43,12 @@ class Ica(Whitener):
 
     @property
     def youth(self) -> float:
-        """One over the step that finds sources soonest. This and the next four are per stride."""
+        """The head start whose step finds sources soonest. This and the next four are per stride."""
         return (10 * self.inputs + 16) / UNIT
 
     @property
     def memory(self) -> float:
-        """One over the smallest step."""
+        """The greatest maturity."""
         return min(3000 * max(self.inputs, 8), 2**17) / UNIT
 
     @property
@@ -83,23 +83,14 @@ class Ica(Whitener):
 
     def fields(self, f: Format) -> list[Field]:
         scores = ("sharpness", "median", "line", "slope", "newton")
-        schedule = (
-            "maturity",
-            "window",
-            "haste",
-            "epoch",
-            "same",
-            "other",
-            "best",
-            "strongest",
-            "spread",
-            "best_spread",
-        )
+        schedule = ("step", "fit_rate", "maturity", "window", "haste")
+        following = ("epoch", "same", "other")
+        fading = ("best", "strongest", "spread", "best_spread")
         return [
             *super().fields(f),
             *((name, f.real, (self.inputs,)) for name in scores),
             *((name, f.real, (self.probed,)) for name in ("drift", "last_drift")),
-            *((name, f.real, ()) for name in ("step", "fit_rate", *schedule)),
+            *((name, f.real, ()) for name in schedule + following + fading),
             *((name, np.uint32, ()) for name in ("taught", "adult")),
         ]
 
@@ -209,6 +200,8 @@ class Ica(Whitener):
 
     def _follow(self, f: Format, state: State) -> None:
         """Grow younger if W keeps turning the same way: it is lagging behind the sources."""
+        if f.fixed:  # a block adds less than the other half of the range
+            state["drift"] = saturate(state["drift"], 31)
         maturity = f.wide(state["maturity"])
         state["epoch"] += f.signal(watchdog.BLOCK / UNIT)
         if state["epoch"] < f.shift(maturity + f.wide(state["window"]), -EPOCH_BITS):

@@ -7,7 +7,7 @@ import numpy as np
 from lobekit.reference import watchdog
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import Format, Values
-from lobekit.reference.stage import Field, State, Verdict, grow_older
+from lobekit.reference.stage import COUNT_LIMIT, Field, State, Verdict, grow_older
 from lobekit.reference.unmixer import Unmixer
 
 AMNESIA = 0.5
@@ -58,7 +58,7 @@ class Whitener(Unmixer):
             return Verdict.HOLD
         age = int(state["age"])
         infant, child = age < self.infancy, age < self.childhood
-        w = self.amnesic.weight(f, max(age - self.infancy, 0) + self.head_start)
+        w = self.amnesic.weight(f, min(max(age - self.infancy, 0) + self.head_start, COUNT_LIMIT))
 
         if not infant:
             change = self.power(f, u - state["previous"])
@@ -95,6 +95,5 @@ class Whitener(Unmixer):
             state["columns"] = state["taut"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
-        return bool(state["age"] > self.warm_up) and not watchdog.strained(
-            f, state, watchdog.ALERT_BITS
-        )
+        alert = watchdog.strained(f, state, watchdog.ALERT_BITS)
+        return bool(state["age"] > self.warm_up and not alert)

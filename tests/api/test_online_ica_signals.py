@@ -120,10 +120,10 @@ def test_fewer_samples_than_channels(model, rows):
     assert not model.converged_
 
 
-@pytest.mark.parametrize("age", [2**16 - 50, 2**24 - 50])
+@pytest.mark.parametrize("age", [2**16 - 50, 2**24 - 50, 2**31 - 50, 2**32 - 50])
 def test_ages_pass_their_limits(model, age):
     samples, mixing = counts(60_000, seed=0)
     model.fit(samples[:50_000])
     model.state_["ica"]["age"] = model.state_["centre"]["age"] = age
     assert angle_error(model.partial_fit(samples[50_000:]).components_, mixing) < 0.02
-    assert model.state_["ica"]["age"] > age
+    assert model.state_["ica"]["age"] > min(age, 2**24 - 1)
