@@ -54,7 +54,8 @@ class Infomax(Unmixer):
     @property
     def hold(self) -> int:
         """The samples for which the rate stays high. Cooling sooner freezes W at a saddle."""
-        return max(600 * self.inputs + 400, 100 * self.block)
+        k = self.inputs
+        return max(max(600, 24 * k) * k + 400, 100 * self.block)
 
     @property
     def oldest(self) -> int:

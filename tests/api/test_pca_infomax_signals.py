@@ -157,8 +157,7 @@ def test_nan_names_its_row_and_changes_nothing(trial):
 def test_counters_pass_their_limits(trial, age):
     samples, mixing = trial.signal(300, 2 * N)
     model = trial.model(samples[:N])
-    for stage in model.pipeline_.stages:
-        if any(name == "age" for name, *_ in stage.fields(model.pipeline_.format)):
-            model.state_[stage.name]["age"] = age - 100
+    for name in {"ccipca", "reducer", "infomax"} & set(model.state_.dtype.names):
+        model.state_[name]["age"] = age - 100
     assert trial.error(model.partial_fit(samples[N:]), mixing) < 2 * trial.fresh()
     assert model.converged_
