@@ -122,7 +122,8 @@ def test_memory_is_linear_in_the_inputs():
 
 
 def test_the_papers_chain_separates():
-    cases = [laplace_mixture(8, 8000, seed) for seed in range(200, 205)]
+    """Given time: the lobes must chase eigenvectors that are still turning."""
+    cases = [laplace_mixture(8, 40_000, seed) for seed in range(200, 205)]
     errors = [angle_error(LCA(whiten="ccipca").fit(X).components_, A) for X, A in cases]
     assert np.median(errors) < 0.1
 
