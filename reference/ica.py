@@ -15,16 +15,18 @@ from lobekit.reference.whitener import AMNESIA, Whitener
 
 # Each output's score, and its contrast: zero if it is Gaussian, 0.65 if Laplace, -0.17 if uniform.
 GAUSSIAN_SLOPE = 0.68  # the mean slope of clip(u) for a standard normal u
-SHARPENING, SHARPEST, BLUNTEST = 12, 14, 0.95
+SHARPENING, SHARPEST, BLUNTEST = 12, 14, 1.125  # the bluntest still clips a binary source
 STEEPEST_LINE = 1.25  # bounds the score, and so every rate in fixed point
 WEAK, CLEAR, STRONG = 1 / 8, 3 / 16, 9 / 16  # contrasts
 SPARSE, SPARSE_SLOPE = 1.25, 0.25  # a spike at zero inflates the contrast far beyond the true slope
+FADED = 5 / 8  # of the best mean contrast
 FAINT, EVIDENT = 1 / 28, 1 / 16  # contrasts that chance often, and hardly ever, reaches
 
 # The schedule. Times are signals, in units of so many samples.
 UNIT = 4096
 GAIN = 1.1  # the step falls as GAIN / maturity; one is efficient, and less is worse than more
 SMOOTH_BOOST = 1.7  # smooth signals have samples to spare, and shallow saddles to leave
+SMOOTH_LAG, HURRY_BITS = 0.25, 4
 SLOWEST_AGEING = 1 / 64
 LONGEST_MEMORY = 2**20 / UNIT
 EPOCH_BITS = 3  # drift is judged eight times within the memory
@@ -43,7 +45,7 @@ class Ica(Whitener):
 
     @property
     def youth(self) -> float:
-        """The head start whose step finds sources soonest. This and the next four are per stride."""
+        """The head start that finds sources soonest. This and the next four are per stride."""
         return (10 * self.inputs + 16) / UNIT
 
     @property
@@ -152,7 +154,7 @@ class Ica(Whitener):
             state["best"], state["best_spread"] = contrast, state["spread"]
         best, usual = state["best"], state["best_spread"]
         present = state["spread"] > usual - f.shift(usual, -3)
-        return bool(present and best > f.signal(WEAK) and contrast < f.shift(best, -1))
+        return bool(present and best > f.signal(WEAK) and contrast < f.scale(best, f.rate(FADED)))
 
     def _reshape(self, f: Format, state: State) -> tuple[Values, Values]:
         """Suit each score to its contrast. Returns the share of clear outputs, and the mean."""
@@ -178,7 +180,11 @@ class Ica(Whitener):
         """Grow older by a block, but slowly while sources are still to be found."""
         stride, block = watchdog.stride(f, state), f.signal(watchdog.BLOCK / UNIT)
         hurry = f.div(f.rate(watchdog.BLOCK / UNIT / self.search), stride)
-        state["haste"] = haste = min(f.wide(state["haste"]) + hurry, f.rate(0.9))
+        if state["lag"] > f.signal(SMOOTH_LAG) and state["strongest"] > f.signal(CLEAR):
+            # Recordings hold a few bursty sources among Gaussians. A large step would lose
+            # those between bursts, and there are no more to wait for.
+            hurry = f.shift(hurry, HURRY_BITS)
+        state["haste"] = haste = min(f.wide(state["haste"]) + hurry, f.rate(0.8))
         squared = f.mul(found, found)
         ageing = max(
             f.mul(block, f.mul(squared, squared)),

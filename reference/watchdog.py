@@ -86,9 +86,11 @@ def disturbed(f: Format, state: State, halvings: int, child: bool) -> bool:
     """Whether a sample belongs to a long burst, or to a shock and the ringing that follows it.
 
     While W is a `child`, loud samples are more likely its own fault, unless they come suddenly.
+    Shocks that keep coming, in blocks of ordinary level, are a spiky source.
     """
     shock, level = int(state["shock"]), state["level"]
-    sudden = not child or (level >= f.signal(QUIET) and not is_loud(f, state, level))
+    ordinary = level >= f.signal(QUIET) and not is_loud(f, state, level)
+    sudden = not strained(f, state, DOUBT_BITS) if ordinary else not child
     if halvings >= SHOCK_HALVINGS and sudden:
         state["shock"] = shock = min(shock + SHOCK_REST, LONGEST_REST)
     if is_loud(f, state, level):

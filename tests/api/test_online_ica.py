@@ -146,3 +146,26 @@ def test_blinks_clenches_and_calm_raise_no_alarm(model, data, lowpass):
         converged.append(model.converged_)
     assert ages == sorted(ages)
     assert all(converged[60:80])  # the last ten seconds are one long artefact
+
+
+@pytest.mark.parametrize("kind", ["binary", "cauchy"])
+def test_extreme_but_steady_sources_raise_no_alarm(model, kind):
+    random = np.random.default_rng(0)
+    sources = random.standard_cauchy((200_000, 4))
+    mixing = random.normal(size=(4, 4))
+    model.fit((np.sign(sources) if kind == "binary" else sources) @ mixing.T)
+    assert model.state_["ica"]["age"] > 100_000
+    assert angle_error(model.components_, mixing) < 0.02
+
+
+def test_the_live_eye_component_is_the_batch_one_despite_glitches(model, data):
+    samples = read(data / "eeg" / "eye-state.csv").data[:, :14]
+    model.set_params(sample_rate=128, highpass=1, lowpass=40, full_scale=800_000)
+    live = model.stream(samples)[5000:10_000]
+    glitches = np.array([898, 10_386, 11_509, 13_179])
+    samples[glitches] = samples[glitches - 1]  # batch ICA cannot bear them
+    filtered = model.condition(samples).astype(float)
+    batch = fastica().fit_transform(filtered)[5000:10_000]
+    eyes = batch[:, abs(np.corrcoef(batch.T, filtered[5000:10_000, 0])[-1, :-1]).argmax()]
+    assert abs(np.corrcoef(live.T, eyes)[-1, :-1]).max() > 0.9
+    assert model.converged_
