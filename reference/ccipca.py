@@ -31,6 +31,7 @@ QUIET_BITS = 8
 STRAIN_GLITCH, STRAIN_STRAY, STRAIN_QUIET, STRAIN_USUAL = 32, 8, 1, -2
 PATIENCE = 16_384  # the strain at which learning reopens
 DOUBT = PATIENCE // 32
+SPIKE_MEMORY, SPIKE_COUNT = 4096, 8  # glitches that come more often, so many times, are signal
 MATURE_AGE = 2000
 
 
@@ -81,6 +82,8 @@ class Ccipca(Stage):
             ("age", np.uint32, ()),
             ("turn", np.uint32, ()),
             ("strain", np.int32, ()),
+            ("spikes", np.uint32, ()),
+            ("spiking", np.uint32, ()),
         ]
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
@@ -91,8 +94,15 @@ class Ccipca(Stage):
         if not residual.any():
             return Verdict.TRUST
         w = self.amnesic.weight(f, min(grow_older(state) + 1, COUNT_LIMIT))
-        surprise = _watch(f, state, self.components, residual, w, GLITCH_BITS)
-        if surprise > 0:
+        recurring = bool(state["spikes"] > SPIKE_COUNT * SPIKE_MEMORY)
+        surprise = _watch(f, state, self.components, residual, w, GLITCH_BITS, recurring)
+        glitch = surprise > 0 and not recurring
+        onset = surprise > 0 and not state["spiking"]
+        spikes = int(state["spikes"]) + (SPIKE_MEMORY if onset else -1)
+        state["spikes"] = min(max(spikes, 0), (SPIKE_COUNT + 1) * SPIKE_MEMORY)
+        state["spiking"] = surprise > 0
+
+        if glitch:
             strain = STRAIN_GLITCH
         elif self._learn_vectors(f, state, residual, w):
             strain = STRAIN_STRAY
@@ -102,7 +112,7 @@ class Ccipca(Stage):
         state["strain"] = max(int(state["strain"]) + strain, 0)
         if state["strain"] > PATIENCE:
             return Verdict.CHANGED
-        return Verdict.TRUST if surprise <= 0 and state["age"] > self.warm_up else Verdict.HOLD
+        return Verdict.TRUST if not glitch and state["age"] > self.warm_up else Verdict.HOLD
 
     def _learn_vectors(self, f: Format, state: State, residual: Values, w: Values) -> bool:
         """Returns whether the vectors miss far more of this sample than they usually do."""
@@ -254,7 +264,9 @@ def _average(f: Format, state: State, i: int, square: Values, w: Values) -> Valu
     return variance
 
 
-def _watch(f: Format, state: State, i: int, x: Values, w: Values, loud_bits: int) -> int:
+def _watch(
+    f: Format, state: State, i: int, x: Values, w: Values, loud_bits: int, trusting: bool = False
+) -> int:
     """Learn x's variance as entry i. Returns 1 if x is unusually loud, -1 if quiet, or 0."""
     if not state["variances"][i]:
         _start(f, state, i, x)
@@ -263,7 +275,7 @@ def _watch(f: Format, state: State, i: int, x: Values, w: Values, loud_bits: int
     loud = f.shift(power, -loud_bits) > usual
     # Under strain the usual level must stay put, or a lasting change would soon look usual.
     w = f.shift(w, -3) if state["strain"] > DOUBT else w
-    _average(f, state, i, f.shift(usual, 2) if loud else power, w)
+    _average(f, state, i, f.shift(usual, 2) if loud and not trusting else power, w)
     _relevel(f, state, i)
     return 1 if loud else -int(power < f.shift(usual, -QUIET_BITS))
 

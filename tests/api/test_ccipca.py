@@ -136,3 +136,10 @@ def test_twins_at_the_widest_and_the_rails(dtype):
     model = assert_twins(CCIPCA(2, dtype=dtype), rails)
     np.testing.assert_allclose(abs(model.components_[0]), 1 / 32, rtol=0.01)
     assert model.explained_variance_[0] == pytest.approx(1024 * 2.0**46, rel=0.3)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "fixed"])
+def test_twins_on_recurring_spikes(dtype):
+    samples = np.random.default_rng(0).normal(size=(1000, 6))
+    samples[200::30, 2] += 300 * (-1) ** np.arange(27)
+    assert assert_twins(CCIPCA(2, dtype=dtype), samples).explained_variance_[0] > 1000

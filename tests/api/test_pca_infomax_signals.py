@@ -161,3 +161,14 @@ def test_counters_pass_their_limits(trial, age):
         model.state_[name]["age"] = age - 100
     assert trial.error(model.partial_fit(samples[N:]), mixing) < 2 * trial.fresh()
     assert model.converged_
+
+
+@pytest.mark.parametrize("dtype", ["f32", "fixed"])
+@pytest.mark.parametrize(("period", "width"), [(900, 1), (400, 30), (20, 1)])
+def test_spikes_that_recur_are_signal(period, width, dtype):
+    samples = np.random.default_rng(0).normal(size=(60_000, 6))
+    spiking = np.arange(len(samples)) % period >= period - width
+    samples[spiking, 2] += 300 * np.random.default_rng(1).choice([-1, 1], spiking.sum())
+    model = CCIPCA(2, dtype=dtype).fit(samples)
+    assert model.explained_variance_[0] == pytest.approx(samples[:, 2].var(), rel=0.2)
+    assert model.converged_
