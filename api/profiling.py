@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lobekit.codegen.manifest import MODEL_FILE, Manifest
+from lobekit.codegen.manifest import MODEL_FILE
 from lobekit.estimator import Array, Estimator
 from lobekit.firmware.board import CORES, load_board
+from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.profiler import Program, harness_bytes, measure
 from lobekit.model_file import load
 
@@ -71,7 +72,8 @@ def profile(
     It takes the first `steps` rows of `samples`, or makes up signals like the model's own.
     `core` defaults to the folder's target, and `clock_hz` to that of the core's usual board.
     """
-    manifest, source = Manifest.read(folder), Path(folder, "src")
+    code = ModelCode(folder)
+    manifest = code.manifest
     core = core or manifest.target
     if core not in CORES:
         raise ValueError(f"cannot profile on {core}: choose a core from {', '.join(CORES)}")
@@ -85,9 +87,8 @@ def profile(
     if not len(inputs):
         raise ValueError("there are no samples to profile")
 
-    sources = [source / f"{manifest.name}.c"]
     program = Program(
-        manifest.name, sources, [source], manifest.outputs, manifest.output_type, _INTERFACE
+        manifest.name, code.sources, [code.src], manifest.outputs, manifest.output_type, _INTERFACE
     )
     cost = measure(program, core, inputs, compiler)
     worst = int((cost.instructions if cost.cycles is None else cost.cycles).max())

@@ -111,9 +111,11 @@ def _roomy(core: str) -> Board:
 
 
 def _build(program: Program, board: Board, inputs: int, elf: Path, compiler: str | None) -> Image:
+    header = elf.with_name("measured_model.h")  # the model's own name may be one of ours
+    header.write_bytes((program.include[0] / f"{program.name}.h").read_bytes())
     defines = {
         "MODEL": program.name,
-        "MODEL_HEADER": f'"{program.include[0].resolve() / program.name}.h"',
+        "MODEL_HEADER": f'"{header.name}"',
         "INPUTS": inputs,
         "OUTPUTS": program.outputs,
         "OTHER_FUNCTIONS": ",".join(f"LINKED({name})" for name in program.other_functions),
@@ -124,6 +126,6 @@ def _build(program: Program, board: Board, inputs: int, elf: Path, compiler: str
         elf,
         compiler=compiler,
         flags=program.flags,
-        include=program.include,
+        include=[elf.parent, *program.include],
         defines=defines,
     )

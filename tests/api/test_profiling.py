@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+from budgets import eight_channels
 
-from lobekit import LCA, OnlineICA, generate
+from lobekit import LCA, generate
 from lobekit.firmware.tools import available
-from lobekit.metrics import laplace_mixture
 from lobekit.profiling import profile
 
 TOOLS = ("arm-none-eabi-gcc", "qemu-system-arm", "unicorn", "ziglang")
@@ -32,28 +32,22 @@ def test_fixed_lca_step_takes_at_most_730_instructions_on_cortex_m4(tmp_path, ag
     assert 16 * 16 / 2 < cost.mean_instructions <= cost.worst_instructions <= 730
 
 
-def eight_channels(folder, dtype, target, steps):
-    model = OnlineICA(dtype=dtype, sample_rate=250, highpass=1, notch=50)
-    samples = laplace_mixture(8, 2000 + steps, seed=0)[0]
-    return profile(generate(model.fit(samples[:2000]), folder, target=target), samples[2000:])
-
-
 @pytest.mark.parametrize(("dtype", "instructions"), [("f32", 3000), ("fixed", 5000)])
-def test_eight_channels_fit_the_cortex_m4_budget(tmp_path, dtype, instructions):
-    cost = eight_channels(tmp_path, dtype, "cortex-m4", 1000)
+def test_eight_channels_fit_the_cortex_m4_budget(dtype, instructions):
+    cost = eight_channels(dtype, "m4")
     assert cost.mean_instructions <= instructions
     assert cost.ram_bytes <= 1536
     assert cost.flash_bytes <= 8192
     assert cost.stack_bytes <= 512
 
 
-def test_eight_channels_at_250_hz_take_under_half_a_cortex_m0(tmp_path):
-    assert 250 * eight_channels(tmp_path, "fixed", "cortex-m0", 200).worst_cycles < 16e6 / 2
+def test_eight_channels_at_250_hz_take_under_half_a_cortex_m0():
+    assert 250 * eight_channels("fixed", "m0", 200).worst_cycles < 16e6 / 2
 
 
 def test_report(tmp_path):
     model = LCA(dtype="fixed").fit(white(3, 500))
-    folder = generate(model, tmp_path, name="imu", target="cortex-m0")
+    folder = generate(model, tmp_path / 'a "b', name="host", target="cortex-m0")
     cost = profile(folder, white(3, 40), clock_hz=48e6, compiler="zig")
     assert (cost.core, cost.compiler, cost.steps) == ("cortex-m0", "zig", 40)
     assert cost.worst_instructions < cost.worst_cycles < 3 * cost.worst_instructions
