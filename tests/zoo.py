@@ -1,11 +1,13 @@
 """Models and signals that between them reach every stage."""
 
+import hashlib
+
 import numpy as np
 
 import lobekit
 from lobekit.metrics import laplace_mixture
 
-LEARNERS = [name for name in ("OnlineICA", "LCA", "CCIPCA", "Infomax") if name in lobekit.__all__]
+LEARNERS = ["OnlineICA", "LCA", "CCIPCA", "Infomax"]
 DEVICE_FORMATS = ["f32", "fixed"]
 FILTERS = {"sample_rate": 250, "highpass": 1, "lowpass": 40, "notch": 50}
 FULL_SCALE = 4096.0
@@ -50,3 +52,12 @@ def rough_signal(inputs, calm, seed=0):
     parts[7] *= 1e-3
     parts[8][:, 0] = FULL_SCALE
     return samples
+
+
+def continue_on_exact_signal(model):
+    """Stream a mixture that is the same on every machine. Returns a digest of all that results."""
+    inputs = model.n_features_in_
+    noise = np.frombuffer(hashlib.shake_128(b"lobekit").digest((10_000 + inputs) * inputs), np.int8)
+    rows = noise.astype(np.int64).reshape(-1, inputs)
+    mixture = (rows[inputs:] ** 3) @ rows[:inputs] / 2**21
+    return hashlib.sha256(model.stream_raw(mixture).tobytes() + model.to_bytes()).hexdigest()
