@@ -47,7 +47,7 @@ def test_eight_channels_at_250_hz_take_under_half_a_cortex_m0():
 
 def test_report(tmp_path):
     model = LCA(dtype="fixed").fit(white(3, 500))
-    folder = generate(model, tmp_path / 'a "b', name="host", target="cortex-m0")
+    folder = generate(model, tmp_path, name="host", target="cortex-m0")
     cost = profile(folder, white(3, 40), clock_hz=48e6, compiler="zig")
     assert (cost.core, cost.compiler, cost.steps) == ("cortex-m0", "zig", 40)
     assert cost.worst_instructions < cost.worst_cycles < 3 * cost.worst_instructions
@@ -55,6 +55,11 @@ def test_report(tmp_path):
     assert cost.ram_bytes >= model.pipeline_.state_type.itemsize
     assert json.loads(json.dumps(asdict(cost)))["stack_bytes"] > 0
     assert "(estimated)" in str(cost)
+
+
+def test_a_path_with_a_quote(tmp_path):
+    folder = generate(LCA(2), tmp_path / 'a "b', target="cortex-m4")
+    assert profile(folder, compiler="gcc", steps=3).steps == 3
 
 
 def test_a_core_without_timings_says_so(tmp_path):
