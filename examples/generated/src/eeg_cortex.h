@@ -1,0 +1,145 @@
+/* What the Cortex-M kernels are built from. Each function has a plain C meaning, which any other
+ * core or compiler gets, and may have one instruction that computes the same. */
+#ifndef EEG_CORTEX_H
+#define EEG_CORTEX_H
+
+#include "eeg_bits.h"
+
+#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FP)
+#define EEG_HAS_FPU 1
+#else
+#define EEG_HAS_FPU 0
+#endif
+
+#if defined(__GNUC__)
+#define EEG_OPAQUE(value) __asm__("" : "+r"(value))
+typedef uint16_t __attribute__((may_alias)) eeg_half;
+#else
+#define EEG_OPAQUE(value) ((void)0)
+typedef uint16_t eeg_half;
+#endif
+
+/* The bits of up to 4 values. A load that follows another takes one cycle less. */
+EEG_INLINE void eeg_load_words(uint32_t *words, const eeg_real *from, int count)
+{
+    EEG_UNROLL
+    for (int i = 0; i < count; i++) {
+        const union { eeg_real value; uint32_t bits; } word = {from[i]};
+        words[i] = word.bits;
+    }
+    EEG_FENCE();
+}
+
+/* Two neighbouring values as one word, the first in the low half. They need not be aligned. */
+EEG_INLINE int32_t eeg_pair_at(const int16_t *x)
+{
+    int32_t pair;
+    eeg_copy_word(&pair, x);
+    return pair;
+}
+
+/* sum + the products of the two low halves and of the two high halves. */
+EEG_INLINE int64_t eeg_mac_pairs_wide(int64_t sum, int32_t a, int32_t b)
+{
+#if EEG_HAS_DSP
+    __asm__("smlald %Q0, %R0, %1, %2" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    return sum + (int32_t)(int16_t)a * (int16_t)b + (a >> 16) * (b >> 16);
+#endif
+}
+
+/* The same, where the sum fits 32 bits. */
+EEG_INLINE int32_t eeg_mac_pairs(int32_t sum, int32_t a, int32_t b)
+{
+#if EEG_HAS_DSP
+    if (__builtin_constant_p(sum) && sum == 0)
+        __asm__("smuad %0, %1, %2" : "=r"(sum) : "r"(a), "r"(b));
+    else
+        __asm__("smlad %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    return sum;
+#else
+    return (int32_t)eeg_mac_pairs_wide(sum, a, b);
+#endif
+}
+
+/* The pair (low >> shift, high >> shift), for a constant shift from 16 to 31. */
+#if EEG_HAS_DSP
+#define EEG_PAIR(low, high, shift)                                                                \
+    __extension__({                                                                              \
+        int32_t pair;                                                                            \
+        __asm__("pkhtb %0, %1, %2, asr #" #shift                                                 \
+                : "=r"(pair)                                                                     \
+                : "r"((high) >> (shift - 16)), "r"(low));                                        \
+        pair;                                                                                    \
+    })
+#else
+#define EEG_PAIR(low, high, shift)                                                                \
+    (int32_t)((uint32_t)((high) >> shift) << 16 | (uint16_t)((low) >> shift))
+#endif
+
+/* a, computed here and now. On Cortex-M4 a multiply and an add take a cycle each if another
+ * instruction comes between them; joined in a VMLA, they take three. */
+EEG_INLINE float eeg_settled(float a)
+{
+#if EEG_HAS_FPU
+    __asm__ volatile("" : "+t"(a));
+#endif
+    return a;
+}
+
+/* a = a + b or a * b, in a's own register, which gcc would not choose by itself. */
+#if EEG_HAS_FPU
+#define EEG_IN_PLACE(instruction, sign, a, b)                                                     \
+    __asm__ volatile(instruction ".f32 %0, %0, %1" : "+t"(a) : "t"(b))
+#else
+#define EEG_IN_PLACE(instruction, sign, a, b) (a = a sign b)
+#endif
+
+/* The next three take up to 8 values, in arrays that are meant to live in registers. */
+EEG_INLINE void eeg_products(float *to, const float *a, float b, int count)
+{
+    EEG_UNROLL
+    for (int i = 0; i < count; i++)
+        to[i] = eeg_settled(a[i] * b);
+}
+
+EEG_INLINE void eeg_add_to(float *sums, const float *terms, int count)
+{
+    EEG_UNROLL
+    for (int i = 0; i < count; i++)
+        EEG_IN_PLACE("vadd", +, sums[i], terms[i]);
+}
+
+EEG_INLINE void eeg_scale_by(float *values, float factor, int count)
+{
+    EEG_UNROLL
+    for (int i = 0; i < count; i++)
+        EEG_IN_PLACE("vmul", *, values[i], factor);
+}
+
+/* For the next 1 or 2 words and as many xs: *whole += word * x, and *top += (word >> 16) * x. */
+EEG_INLINE void eeg_mac_packed(uint32_t *whole, uint32_t *top, const uint32_t **words,
+                             const uint32_t **xs, int count)
+{
+#if EEG_IS_M0
+#define EEG_MAC_PACKED(word)                                                                      \
+    "ldmia %[xs]!, {r4}\n lsrs r5, " word ", #16\n muls r5, r4, r5\n add %[top], r5\n"           \
+    "muls r4, " word ", r4\n add %[whole], r4\n"
+    if (count == 2) {
+        __asm__ volatile(".syntax unified\n ldmia %[words]!, {r2, r3}\n"
+                         EEG_MAC_PACKED("r2") EEG_MAC_PACKED("r3")
+                         : [whole] "+h"(*whole), [top] "+l"(*top), [words] "+l"(*words), [xs] "+l"(*xs)
+                         :
+                         : "r2", "r3", "r4", "r5", "cc", "memory");
+        return;
+    }
+#endif
+    for (int i = 0; i < count; i++) {
+        const uint32_t word = *(*words)++, x = *(*xs)++;
+        *top += (word >> 16) * x;
+        *whole += word * x;
+    }
+}
+
+#endif
