@@ -152,7 +152,7 @@ class Ica(Whitener):
         state["best"] -= f.shift(state["best"], -10)
         if contrast > state["best"]:
             state["best"], state["best_spread"] = contrast, state["spread"]
-        best, usual = state["best"], state["best_spread"]
+        best, usual = f.wide(state["best"]), state["best_spread"]
         present = state["spread"] > usual - f.shift(usual, -3)
         return bool(present and best > f.signal(WEAK) and contrast < f.scale(best, f.rate(FADED)))
 

@@ -50,6 +50,12 @@ def test_c_equals_the_reference_through_every_alarm(model):
     assert np.isfinite(assert_twins(model, np.concatenate(parts)).components_).all()
 
 
+def test_c_equals_the_reference_when_the_contrast_fades(model):
+    samples = np.random.default_rng(0).laplace(size=(8000, 2))
+    samples[4000:] = samples[4000:] @ [[0.707, 0.707], [-0.707, 0.707]]
+    assert assert_twins(model, samples).state_["ica"]["age"] < 4000
+
+
 @pytest.mark.parametrize(
     ("k", "sub_gaussian", "factor"), [(8, False, 1), (25, False, 1), (8, True, 1.1)]
 )
