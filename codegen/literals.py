@@ -23,6 +23,12 @@ def literal(value: Any) -> str:
     return "INT32_MIN" if value == -(2**31) else str(int(value))
 
 
+def constant(stored: Any, meaning: float) -> str:
+    """A literal, followed in fixed point by the number that it stands for."""
+    is_scaled = isinstance(stored, int) and stored != 0
+    return literal(stored) + (f" /* {meaning:.4g} */" if is_scaled else "")
+
+
 def initialiser(values: Any, indent: int = 0) -> str:
     """A braced initialiser for an array of any depth, starting at the given indent."""
     values = np.asarray(values)

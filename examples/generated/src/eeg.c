@@ -43,7 +43,8 @@ EEG_INLINE void eeg_widen_respond(eeg_state *s, const int32_t *x, int32_t *y)
  */
 EEG_INLINE void eeg_highpass_respond(eeg_state *s, const eeg_real *x, eeg_real *y)
 {
-    const eeg_real leak = 37826983, feed = 26512123, through = 333179;
+    const eeg_real leak = 37826983 /* 0.01761 */, feed = 26512123 /* 0.01235 */;
+    const eeg_real through = 333179 /* 0.0001551 */;
     eeg_highpass_state *m = &s->highpass;
 
     if (!m->primed) {
@@ -65,7 +66,7 @@ EEG_INLINE void eeg_highpass_respond(eeg_state *s, const eeg_real *x, eeg_real *
         m->band[i] = band + band_step;
         m->lag[i] = lag - low_step;
         m->previous[i] = drive;
-        y[i] = eeg_saturate(lag - band - eeg_scale(band, 889516852), 28);
+        y[i] = eeg_saturate(lag - band - eeg_scale(band, 889516852 /* 0.4142 */), 28);
     }
 }
 
@@ -159,7 +160,7 @@ EEG_INLINE eeg_real eeg_ica_power(const eeg_real *u)
     EEG_UNROLL
     for (int i = 0; i < 4; i++)
         sum = eeg_mac(sum, u[i] >> 6, u[i] >> 6);
-    return eeg_scale(eeg_fit(sum >> 9), 1073741824);
+    return eeg_scale(eeg_fit(sum >> 9), 1073741824 /* 0.5 */);
 }
 
 /* Copies y to u, halved until it is no glitch. Returns how often. */
@@ -169,7 +170,7 @@ EEG_INLINE int eeg_ica_tame(const eeg_real *y, eeg_real *u, eeg_real *power)
     EEG_UNROLL
     for (int i = 0; i < 4; i++)
         u[i] = y[i];
-    while ((*power = eeg_ica_power(u)) > 16777216) {
+    while ((*power = eeg_ica_power(u)) > 16777216 /* 16 */) {
         for (int i = 0; i < 4; i++)
             u[i] = eeg_shift(u[i], -1);
         halvings++;
@@ -207,9 +208,9 @@ EEG_RARE int eeg_ica_normalise(eeg_ica_state *m, uint32_t j, eeg_real x)
         }
         return 0;
     }
-    while (eeg_ica_square(m->columns[j]) >= 4194304)
+    while (eeg_ica_square(m->columns[j]) >= 4194304 /* 4 */)
         eeg_ica_rescale(m, j, -1);
-    while (eeg_ica_square(m->columns[j]) < 262144)
+    while (eeg_ica_square(m->columns[j]) < 262144 /* 0.25 */)
         eeg_ica_rescale(m, j, 1);
     return 1;
 }
@@ -220,7 +221,7 @@ EEG_INLINE void eeg_ica_restrain(eeg_state *s, uint32_t j)
 {
     eeg_real left[8] = {0}, right[8] = {0};
     const eeg_real grow[4] = {0};
-    const int boost = eeg_ica_square(s->ica.columns[j]) < 1048576 ? 2 : 0;
+    const int boost = eeg_ica_square(s->ica.columns[j]) < 1048576 /* 1 */ ? 2 : 0;
     for (int i = 0; i < 4; i++) {
         left[i] = -eeg_shift(s->ica.columns[j][i], -1 + boost);
         right[i] = eeg_shift(s->ica.columns[j][i], -5);
@@ -236,7 +237,7 @@ EEG_INLINE void eeg_ica_maintain(eeg_state *s, const eeg_real *x, int loud)
     const eeg_real square = eeg_ica_square(m->columns[j]);
 
     m->turn = j + 1;
-    if ((square < 262144 || square >= 4194304) && !eeg_ica_normalise(m, j, x[j]))
+    if ((square < 262144 /* 0.25 */ || square >= 4194304 /* 4 */) && !eeg_ica_normalise(m, j, x[j]))
         return;
     /* A quiet output made of huge terms means dependent channels. The direction that no signal
      * reaches must not grow until it drowns the others in rounding. */
@@ -250,12 +251,12 @@ EEG_INLINE void eeg_ica_maintain(eeg_state *s, const eeg_real *x, int loud)
 }
 
 /* About how many samples it takes to bring one sample's worth of news. */
-EEG_INLINE eeg_real eeg_ica_stride(const eeg_ica_state *m) { return 1048576 + m->lag; }
+EEG_INLINE eeg_real eeg_ica_stride(const eeg_ica_state *m) { return 1048576 /* 1 */ + m->lag; }
 
 /* The longer the stride, the more a block's level wanders by itself. */
 EEG_INLINE int eeg_ica_is_loud(const eeg_ica_state *m, eeg_real level)
 {
-    return level > eeg_min(2097152 + m->lag, 3145728);
+    return level > eeg_min(2097152 /* 2 */ + m->lag, 3145728 /* 3 */);
 }
 
 /* Whether more than 2^-bits of the patience is spent. */
@@ -284,17 +285,17 @@ EEG_RARE int eeg_ica_judge(eeg_ica_state *m, eeg_real weight, int faded)
 {
     const eeg_real level = m->energy;
 
-    if (level < 16384) {
-        m->strain += 4474;
+    if (level < 16384 /* 0.01562 */) {
+        m->strain += 4474 /* 0.004267 */;
     } else {
         /* White samples have a roughness of twice their level. */
-        const eeg_real smoothness = eeg_div(level, eeg_max(m->roughness, eeg_scale(level, 71582788)));
-        const eeg_real news = eeg_max(smoothness - 524288, 0) - m->lag, vote = 13422;
+        const eeg_real smoothness = eeg_div(level, eeg_max(m->roughness, eeg_scale(level, 71582788 /* 0.03333 */)));
+        const eeg_real news = eeg_max(smoothness - 524288 /* 0.5 */, 0) - m->lag, vote = 13422 /* 0.0128 */;
         const int loud = eeg_ica_is_loud(m, level);
         if (loud && news > eeg_shift(eeg_ica_stride(m), 2)) {
             m->strain += eeg_shift(vote, -3); /* far smoother than usual: a DC step, soon filtered out */
         } else {
-            const eeg_real pace = eeg_min(eeg_max(weight, 524288), 33554432);
+            const eeg_real pace = eeg_min(eeg_max(weight, 524288 /* 0.0002441 */), 33554432 /* 0.01562 */);
             m->strain += loud || faded || m->shock ? vote : -vote;
             m->lag += eeg_scale(news, eeg_shift(pace, 5));
         }
@@ -303,14 +304,14 @@ EEG_RARE int eeg_ica_judge(eeg_ica_state *m, eeg_real weight, int faded)
     m->energy = m->roughness = 0;
     m->strain = eeg_max(m->strain, 0);
     /* A young matrix has little to lose, and so less patience. */
-    if (eeg_scale(eeg_ica_stride(m), weight) > 524)
+    if (eeg_scale(eeg_ica_stride(m), weight) > 524 /* 0.0005 */)
         return eeg_ica_strained(m, 2);
     return eeg_ica_strained(m, 0);
 }
 
 EEG_INLINE int eeg_ica_pausing(const eeg_ica_state *m, eeg_real power)
 {
-    return eeg_max(m->level, power) < 16384;
+    return eeg_max(m->level, power) < 16384 /* 0.01562 */;
 }
 
 /* Whether a sample belongs to a long burst, or to a shock and the ringing that follows it.
@@ -318,7 +319,7 @@ EEG_INLINE int eeg_ica_pausing(const eeg_ica_state *m, eeg_real power)
  * Shocks that keep coming, in blocks of ordinary level, are a spiky source. */
 EEG_INLINE int eeg_ica_disturbed(eeg_ica_state *m, int halvings, int child)
 {
-    const int ordinary = m->level >= 16384 && !eeg_ica_is_loud(m, m->level);
+    const int ordinary = m->level >= 16384 /* 0.01562 */ && !eeg_ica_is_loud(m, m->level);
     const int sudden = ordinary ? !eeg_ica_strained(m, 5) : !child;
     if (halvings >= 3 && sudden)
         m->shock = m->shock < 144 ? m->shock + 48 : 192;
@@ -341,7 +342,7 @@ EEG_INLINE eeg_real eeg_ica_weight(uint32_t n)
 /* Whitening is W <- (1 + w / 2) W - shrink u u' W, where shrink = w / (2 + 1.5 w |u|^2). */
 EEG_INLINE eeg_real eeg_ica_shrink(eeg_real w, eeg_real power)
 {
-    return eeg_div(w, 2097152 + eeg_mul(eeg_scale(6291456, w), power));
+    return eeg_div(w, 2097152 /* 2 */ + eeg_mul(eeg_scale(6291456 /* 6 */, w), power));
 }
 
 /* A quarter of output i's score: a clipped ramp less its linear part. Also fits it to u. */
@@ -349,7 +350,7 @@ EEG_INLINE eeg_real eeg_ica_score(eeg_ica_state *m, int i, eeg_real u, eeg_real 
 {
     const eeg_real sharpness = m->sharpness[i];
     const eeg_real ramp = eeg_mul(sharpness, u) - m->median[i];
-    const eeg_real clipped = eeg_clip(ramp, 1048576);
+    const eeg_real clipped = eeg_clip(ramp, 1048576 /* 1 */);
     const eeg_real bend = clipped - eeg_mul(m->line[i], u);
     m->median[i] += eeg_scale(clipped, rate);
     m->line[i] += eeg_scale(bend, eeg_mul(rate, u));
@@ -368,16 +369,16 @@ EEG_INLINE void eeg_ica_adapt(eeg_state *s, const eeg_real *u, eeg_real power, e
     const eeg_real fit_rate = m->fit_rate;
     eeg_real mu = m->step;
 
-    m->spread += eeg_scale(eeg_abs(power - 1048576) - m->spread, fit_rate);
-    w = eeg_max(w, eeg_scale(mu, 1840700270));
-    while (eeg_scale(power, mu) > 65536)
+    m->spread += eeg_scale(eeg_abs(power - 1048576 /* 1 */) - m->spread, fit_rate);
+    w = eeg_max(w, eeg_scale(mu, 1840700270 /* 0.8571 */));
+    while (eeg_scale(power, mu) > 65536 /* 0.0625 */)
         mu = eeg_shift(mu, -1);
     const eeg_real shrink = eeg_ica_shrink(w, power);
     /* Large steps lengthen W to second order, so they need less of whitening's growth. */
-    const eeg_real heat = eeg_mul(eeg_scale(power, mu), 1048576);
+    const eeg_real heat = eeg_mul(eeg_scale(power, mu), 1048576 /* 1 */);
     const eeg_real swell = eeg_shift(w, -1) - eeg_mul(eeg_shift(mu, 2), heat);
-    const eeg_real push_rate = eeg_mul(mu, 2396745);
-    const eeg_real pull_rate = eeg_mul(mu, 1797559);
+    const eeg_real push_rate = eeg_mul(mu, 2396745 /* 2.286 */);
+    const eeg_real pull_rate = eeg_mul(mu, 1797559 /* 1.714 */);
     EEG_UNROLL_FEW
     for (int i = 0; i < 4; i++) {
         right[i] = u[i];
@@ -386,7 +387,7 @@ EEG_INLINE void eeg_ica_adapt(eeg_state *s, const eeg_real *u, eeg_real power, e
         pull[i] = eeg_mul(pull_rate, u[i]);
         left[i] = eeg_mul(-shrink, u[i]) - push[i];
         /* The scores' part of the diagonal is taken out again: scale is whitening's business. */
-        grow[i] = swell + eeg_clip(eeg_mul(eeg_shift(push[i], -2), u[i]), 536870912);
+        grow[i] = swell + eeg_clip(eeg_mul(eeg_shift(push[i], -2), u[i]), 536870912 /* 0.25 */);
     }
 
     /* The step off the diagonal, applied to a vector of ones. */
@@ -408,60 +409,60 @@ EEG_INLINE void eeg_ica_adapt(eeg_state *s, const eeg_real *u, eeg_real power, e
  * Returns the mean contrast, and in *found the share of outputs that are clearly sources. */
 EEG_INLINE eeg_real eeg_ica_reshape(eeg_ica_state *m, eeg_real *found)
 {
-    const eeg_real pace = eeg_shift(eeg_min(m->fit_rate, 8388608), 7);
+    const eeg_real pace = eeg_shift(eeg_min(m->fit_rate, 8388608 /* 0.003906 */), 7);
     eeg_real clear = 0, total = 0;
 
     m->strongest = 0;
     for (int i = 0; i < 4; i++) {
-        m->line[i] = eeg_clip(m->line[i], 1310720);
+        m->line[i] = eeg_clip(m->line[i], 1310720 /* 1.25 */);
         const eeg_real contrast = m->slope[i] - m->line[i];
-        eeg_real size = eeg_min(eeg_abs(contrast), 589824);
+        eeg_real size = eeg_min(eeg_abs(contrast), 589824 /* 0.5625 */);
         /* A spike at zero inflates the contrast far beyond the true slope. */
-        const eeg_real slope = contrast > 1310720 ? 262144 : eeg_max(size, 131072);
-        const eeg_real newton = eeg_div(262144, slope);
+        const eeg_real slope = contrast > 1310720 /* 1.25 */ ? 262144 /* 0.25 */ : eeg_max(size, 131072 /* 0.125 */);
+        const eeg_real newton = eeg_div(262144 /* 0.25 */, slope);
         m->newton[i] = contrast < 0 ? -newton : newton;
 
-        const eeg_real wanted = 1048576 + eeg_mul(contrast, 12582912);
-        m->sharpness[i] += eeg_scale(eeg_min(eeg_max(wanted, 1179648), 14680064) - m->sharpness[i], pace);
+        const eeg_real wanted = 1048576 /* 1 */ + eeg_mul(contrast, 12582912 /* 12 */);
+        m->sharpness[i] += eeg_scale(eeg_min(eeg_max(wanted, 1179648 /* 1.125 */), 14680064 /* 14 */) - m->sharpness[i], pace);
 
         m->strongest = eeg_max(m->strongest, size);
         if (contrast < 0)
-            size = eeg_min(eeg_shift(size, 1), 589824);
-        clear += eeg_min(size, 196608);
+            size = eeg_min(eeg_shift(size, 1), 589824 /* 0.5625 */);
+        clear += eeg_min(size, 196608 /* 0.1875 */);
         total += size;
     }
-    *found = eeg_mul(eeg_scale(clear, 536870912), 5592405);
-    return eeg_scale(total, 536870912);
+    *found = eeg_mul(eeg_scale(clear, 536870912 /* 0.25 */), 5592405 /* 5.333 */);
+    return eeg_scale(total, 536870912 /* 0.25 */);
 }
 
 /* Grows older by a block, but slowly while sources are still to be found.
  * Times are in units of 4096 samples. */
 EEG_INLINE void eeg_ica_cool(eeg_ica_state *m, eeg_real found)
 {
-    const eeg_real stride = eeg_ica_stride(m), block = 8192, squared = eeg_mul(found, found);
-    const eeg_real memory = eeg_min(eeg_mul(stride, 6144000), 268435456);
+    const eeg_real stride = eeg_ica_stride(m), block = 8192 /* 0.007812 */, squared = eeg_mul(found, found);
+    const eeg_real memory = eeg_min(eeg_mul(stride, 6144000 /* 5.859 */), 268435456 /* 256 */);
 
-    eeg_real hurry = eeg_div(3976822, stride);
+    eeg_real hurry = eeg_div(3976822 /* 0.001852 */, stride);
     /* Recordings hold a few bursty sources among Gaussians. A large step would lose those
      * between bursts, and there are no more to wait for. */
-    if (m->lag > 262144 && m->strongest > 196608)
+    if (m->lag > 262144 /* 0.25 */ && m->strongest > 196608 /* 0.1875 */)
         hurry = eeg_shift(hurry, 4);
-    m->haste = eeg_min(m->haste + hurry, 1717986918);
-    const eeg_real ageing = eeg_max(eeg_mul(block, eeg_mul(squared, squared)), eeg_scale(block, m->haste + 33554432));
+    m->haste = eeg_min(m->haste + hurry, 1717986918 /* 0.8 */);
+    const eeg_real ageing = eeg_max(eeg_mul(block, eeg_mul(squared, squared)), eeg_scale(block, m->haste + 33554432 /* 0.01562 */));
     m->maturity = eeg_min(m->maturity + ageing, memory);
-    if (m->strongest > 65536) {
-        m->adult |= m->maturity > eeg_mul(stride, 204800);
-    } else if (m->strongest < 37449 && !m->adult) {
+    if (m->strongest > 65536 /* 0.0625 */) {
+        m->adult |= m->maturity > eeg_mul(stride, 204800 /* 0.1953 */);
+    } else if (m->strongest < 37449 /* 0.03571 */ && !m->adult) {
         /* Nothing but Gaussians so far: stay ready for what may come. */
         m->maturity -= eeg_shift(m->maturity, -5);
         m->haste = 0;
     }
     /* Smooth signals have samples to spare, and shallow saddles to leave. */
-    const eeg_real gain = eeg_mul(576717, eeg_min(stride, 1782579));
-    m->step = eeg_div(gain, m->maturity + eeg_mul(stride, 14336));
+    const eeg_real gain = eeg_mul(576717 /* 0.0002686 */, eeg_min(stride, 1782579 /* 1.7 */));
+    m->step = eeg_div(gain, m->maturity + eeg_mul(stride, 14336 /* 0.01367 */));
 
-    m->window = eeg_min(m->window + block, eeg_mul(stride, 179200));
-    m->fit_rate = eeg_div(524288, m->window);
+    m->window = eeg_min(m->window + block, eeg_mul(stride, 179200 /* 0.1709 */));
+    m->fit_rate = eeg_div(524288 /* 0.0002441 */, m->window);
 }
 
 /* Grows younger if W keeps turning the same way: it is lagging behind the sources. */
@@ -472,12 +473,12 @@ EEG_INLINE void eeg_ica_follow(eeg_ica_state *m)
     /* A block adds less than the other half of the range. */
     for (int i = 0; i < 4; i++)
         m->drift[i] = eeg_saturate(m->drift[i], 31);
-    m->epoch += 8192;
+    m->epoch += 8192 /* 0.007812 */;
     if (m->epoch < eeg_shift(m->maturity + m->window, -3))
         return;
     m->epoch = 0;
     for (int i = 0; i < 4; i++) {
-        const eeg_real drift = eeg_clip(m->drift[i], 1048576);
+        const eeg_real drift = eeg_clip(m->drift[i], 1048576 /* 1 */);
         sum[i] = drift + m->last_drift[i];
         difference[i] = drift - m->last_drift[i];
         m->last_drift[i] = drift;
@@ -486,7 +487,7 @@ EEG_INLINE void eeg_ica_follow(eeg_ica_state *m)
     m->same += eeg_shift(eeg_shift(eeg_dot(sum, sum, 4, 8), -1) - m->same, -2);
     m->other += eeg_shift(eeg_shift(eeg_dot(difference, difference, 4, 8), -1) - m->other, -2);
     if (m->same > 0) {
-        const eeg_real excess = eeg_max(eeg_div(m->same, m->same + m->other) - 665846, 0);
+        const eeg_real excess = eeg_max(eeg_div(m->same, m->same + m->other) - 665846 /* 0.635 */, 0);
         m->maturity -= eeg_mul(m->maturity, eeg_shift(excess, 1));
     }
 }
@@ -501,7 +502,7 @@ EEG_INLINE int eeg_ica_faded(eeg_ica_state *m, eeg_real contrast)
         m->best_spread = m->spread;
     }
     const int present = m->spread > m->best_spread - eeg_shift(m->best_spread, -3);
-    return present && m->best > 131072 && contrast < eeg_scale(m->best, 1342177280);
+    return present && m->best > 131072 /* 0.125 */ && contrast < eeg_scale(m->best, 1342177280 /* 0.625 */);
 }
 
 /* The work at the end of each block. Returns whether the sources that were found have faded. */
@@ -513,10 +514,10 @@ EEG_RARE int eeg_ica_review(eeg_ica_state *m)
         return 0;
     m->taught = 0;
     if (m->window == 0) {
-        m->window = 32768;
+        m->window = 32768 /* 0.03125 */;
         for (int i = 0; i < 4; i++) {
-            m->sharpness[i] = 1048576;
-            m->line[i] = m->slope[i] = 713032;
+            m->sharpness[i] = 1048576 /* 1 */;
+            m->line[i] = m->slope[i] = 713032 /* 0.68 */;
         }
     }
     const eeg_real contrast = eeg_ica_reshape(m, &found);
@@ -529,7 +530,7 @@ EEG_INLINE eeg_verdict eeg_ica_learn(eeg_state *s, const eeg_real *x, const eeg_
 {
     eeg_ica_state *m = &s->ica;
     eeg_real u[4], power;
-    const int loud = eeg_ica_tame(y, u, &power), quiet = power < 16384;
+    const int loud = eeg_ica_tame(y, u, &power), quiet = power < 16384 /* 0.01562 */;
     if (quiet && eeg_silent(x, 4))
         return EEG_HOLD;
 
