@@ -23,7 +23,6 @@ RATE = 250
 EYES = [0, 1]
 BLINKS = [slice(int(a * RATE), int(b * RATE)) for a, b in [(4.5, 7), (15, 17), (79, 81)]]
 ALPHA = slice(30 * RATE, 70 * RATE)  # free of artefacts
-CALIBRATION, PASSES = slice(0, int(7.5 * RATE)), 5  # holds the first run of blinks
 
 
 def clean_live(model: OnlineICA, samples: Array) -> Array:
@@ -77,9 +76,7 @@ def run(file: Path, out: Path) -> dict[str, list[float]]:
     mne.set_log_level("error")
     recording = read(file)
     blank = OnlineICA(exclude=[], sample_rate=RATE, highpass=1, lowpass=40, notch=60)
-    model = clone(blank).start(len(recording.channels))
-    for _ in range(PASSES):
-        model.partial_fit(recording.data[CALIBRATION]).restart_filters()
+    model = clone(blank).fit(recording.data).restart_filters()
     from_blank, live = clean_live(blank, recording.data), clean_live(model, recording.data)
     filtered = model.condition(recording.data)
     batch = clean_with_mne(filtered, len(filtered))
@@ -90,7 +87,7 @@ def run(file: Path, out: Path) -> dict[str, list[float]]:
         "MNE, fitted to what came before": [
             clean_with_mne(filtered, part.start) for part in [*BLINKS, ALPHA]
         ],
-        "lobekit, live after calibrating on blinks 1": [live] * 4,
+        "lobekit, live after one pass over the whole": [live] * 4,
         "MNE, fitted to the whole": [batch] * 4,
     }
     scores = {}
@@ -107,7 +104,7 @@ def run(file: Path, out: Path) -> dict[str, list[float]]:
         "filtered input": filtered,
         "lobekit, live from blank": from_blank,
         "MNE, fitted to the whole": batch,
-        "lobekit, live after calibrating": live,
+        "lobekit, live after one pass": live,
     }
     draw(traces).savefig(out / "blinks.png")
     print(f"\nWrote blinks.png and the C folder eeg in {out}")

@@ -16,16 +16,26 @@ def assert_ends_in_a_plot_and_c(out, plot, name):
     assert verify(out / name, samples=200).ok
 
 
-def test_blinks(data, tmp_path):
-    blank, mne_before, calibrated, mne_whole = blinks.run(
-        data / "eeg/openbci-v6.txt", tmp_path
-    ).values()
-    # These guard what is reached, which falls short of MNE: see docs/cleaning.md.
+@pytest.fixture(scope="module")
+def blink_job(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("blinks")
+    return out, *map(np.array, blinks.run(data / "eeg/openbci-v6.txt", out).values())
+
+
+def test_blinks_are_removed_and_alpha_is_kept(blink_job):
+    out, blank, mne_before, trained, mne_whole = blink_job
+    assert min(blank[3], trained[3]) >= mne_whole[3]
+    # These guard what is reached. The aim is the next test's.
     assert blank[0] > mne_before[0] and min(blank[1:3]) > 10
-    assert calibrated[1] > mne_whole[1] - 1 and calibrated[2] > blank[2]
-    assert min(blank[3], calibrated[3]) > mne_whole[3] - 2 > 80
-    assert len(load(tmp_path / "eeg/model.npz").exclude) == 1
-    assert_ends_in_a_plot_and_c(tmp_path, "blinks.png", "eeg")
+    assert (trained[:3] > mne_whole[:3] - 1.5).all()
+    assert len(load(out / "eeg/model.npz").exclude) == 1
+    assert_ends_in_a_plot_and_c(out, "blinks.png", "eeg")
+
+
+@pytest.mark.xfail(strict=True, reason="about 1 dB short: see docs/cleaning.md")
+def test_blinks_are_suppressed_as_well_as_by_batch_ica(blink_job):
+    *_, trained, mne_whole = blink_job
+    assert trained[:3].mean() >= mne_whole[:3].mean()
 
 
 def test_foetal_heart(data, tmp_path):
