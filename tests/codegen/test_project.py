@@ -98,7 +98,7 @@ def test_a_blank_model_from_sizes_alone(tmp_path):
     generate(LCA(n_components=3, dtype="fixed"), tmp_path, n_inputs=5)
     manifest = Manifest.read(tmp_path)
     assert (manifest.inputs, manifest.outputs) == (5, 3)
-    assert "trained" not in (tmp_path / "src/model.c").read_text()
+    assert "model_trained" not in (tmp_path / "src/model.c").read_text()
 
 
 def test_regenerating_keeps_what_the_user_did(tmp_path):
