@@ -92,7 +92,9 @@ def _compile(pipeline: Pipeline, compiler: list[str], folder: Path) -> Path:
     from lobekit.codegen.render import Renderer
     from lobekit.codegen.targets import TARGETS
 
-    renderer = Renderer(pipeline, "model", TARGETS["host"])
+    renderer = Renderer(
+        pipeline, "model", TARGETS["host"], largest_offset=_largest(pipeline.state_type)[1]
+    )
     for name, text in (renderer.sources() | renderer.folder("host")).items():
         (folder / name).write_text(text, encoding="utf-8")
     command = [*compiler, *_FLAGS, "run.c", "-o", "model.so"]
@@ -100,6 +102,14 @@ def _compile(pipeline: Pipeline, compiler: list[str], folder: Path) -> Path:
     if result.returncode:
         raise NoCompilerError(f"{compiler[0]} could not compile the model:\n{result.stderr}")
     return folder / "model.so"
+
+
+def _largest(record: np.dtype[Any]) -> tuple[int, int]:
+    """The size and the offset of the largest array in a nested record."""
+    if record.fields is None:
+        return record.itemsize, 0
+    inner = [(_largest(field[0]), field[1]) for field in record.fields.values()]
+    return max((size, start + offset) for (size, offset), start in inner)
 
 
 def _store(built: Path, key: str) -> Path:

@@ -15,7 +15,7 @@ FULL_SCALE = 4096.0
 # name: (estimator, inputs, parameters)
 MODELS = {
     "ica-1": ("OnlineICA", 1, {}),
-    "ica-filtered": ("OnlineICA", 7, FILTERS),
+    "ica-filtered": ("OnlineICA", 3, FILTERS),
     "lca": ("LCA", 5, {}),
     "lca-1": ("LCA", 1, {}),
     "lca-white": ("LCA", 7, {"whiten": False, "n_components": 9}),

@@ -25,6 +25,15 @@ def test_twins_agree_at_each_size(learner, size, dtype):
     assert_twins(getattr(lobekit, learner)(dtype=dtype), samples)
 
 
+@pytest.mark.parametrize("dtype", ["f64", "f32"])
+def test_twins_agree_when_the_host_takes_rows_in_pairs(dtype):
+    samples = np.random.default_rng(0).laplace(size=(8001, 96))
+    samples[:, :3] *= 8  # so that lobes crowd, and are reviewed and re-seeded
+    model = assert_twins(lobekit.LCA(99, whiten=False, dtype=dtype), samples)
+    printed = lobekit.LCA(99, whiten=False, dtype=dtype, upkeep="none").fit(samples)
+    assert not np.array_equal(model.components_, printed.components_)
+
+
 @st.composite
 def cases(draw):
     inputs = draw(st.integers(1, 20))
