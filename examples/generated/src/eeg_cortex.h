@@ -88,15 +88,7 @@ EEG_INLINE float eeg_settled(float a)
     return a;
 }
 
-/* a = a + b or a * b, in a's own register, which gcc would not choose by itself. */
-#if EEG_HAS_FPU
-#define EEG_IN_PLACE(instruction, sign, a, b)                                                     \
-    __asm__ volatile(instruction ".f32 %0, %0, %1" : "+t"(a) : "t"(b))
-#else
-#define EEG_IN_PLACE(instruction, sign, a, b) (a = a sign b)
-#endif
-
-/* The next three take up to 8 values, in arrays that are meant to live in registers. */
+/* The next two take up to 8 values, in arrays that are meant to live in registers. */
 EEG_INLINE void eeg_products(float *to, const float *a, float b, int count)
 {
     EEG_UNROLL
@@ -107,15 +99,14 @@ EEG_INLINE void eeg_products(float *to, const float *a, float b, int count)
 EEG_INLINE void eeg_add_to(float *sums, const float *terms, int count)
 {
     EEG_UNROLL
-    for (int i = 0; i < count; i++)
-        EEG_IN_PLACE("vadd", +, sums[i], terms[i]);
-}
-
-EEG_INLINE void eeg_scale_by(float *values, float factor, int count)
-{
-    EEG_UNROLL
-    for (int i = 0; i < count; i++)
-        EEG_IN_PLACE("vmul", *, values[i], factor);
+    for (int i = 0; i < count; i++) {
+#if EEG_HAS_FPU
+        /* In the sum's own register, which gcc would not choose by itself. */
+        __asm__ volatile("vadd.f32 %0, %0, %1" : "+t"(sums[i]) : "t"(terms[i]));
+#else
+        sums[i] += terms[i];
+#endif
+    }
 }
 
 /* For the next 1 or 2 words and as many xs: *whole += word * x, and *top += (word >> 16) * x. */
