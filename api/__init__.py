@@ -5,15 +5,15 @@ from typing import Any
 
 # Loaded on first use, so that the command line starts without scikit-learn.
 _HOMES = {
-    "CCIPCA": "ccipca",
-    "Infomax": "infomax",
-    "LCA": "lca",
-    "OnlineICA": "online_ica",
-    "generate": "export",
-    "load": "model_file",
-    "open_output": "writing",
-    "open_recording": "reading",
-    "read": "reading",
+    "CCIPCA": "estimators.ccipca",
+    "Infomax": "estimators.infomax",
+    "LCA": "estimators.lca",
+    "OnlineICA": "estimators.online_ica",
+    "generate": "io.export",
+    "load": "io.model_file",
+    "open_output": "io.writing",
+    "open_recording": "io.reading",
+    "read": "io.reading",
 }
 
 __all__ = list(_HOMES)

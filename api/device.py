@@ -14,14 +14,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lobekit.codegen.manifest import MODEL_FILE
-from lobekit.estimator import Estimator
+from lobekit.estimators.estimator import Estimator
 from lobekit.firmware.application import BAUD, Firmware, build_application, write_formats
 from lobekit.firmware.board import BOARDS, CORES, Board, load_board
 from lobekit.firmware.emulator import choose_emulator, emulator_command
 from lobekit.firmware.link import Kind, Link
 from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.ports import DeviceError, EmulatedPort, Port, SerialPort
-from lobekit.model_file import load
+from lobekit.io.model_file import load
 from lobekit.reference import checkpoint
 
 PROTOCOL = 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage, signal
 
-from lobekit.estimator import Array, Estimator
+from lobekit.estimators.estimator import Array, Estimator
 
 BEAT_SECONDS = 0.04  # about a QRS complex
 WINDOW_SECONDS = 6  # long enough for three slow beats, short enough for the rate to hold

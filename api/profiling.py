@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lobekit.codegen.manifest import MODEL_FILE
-from lobekit.estimator import Array, Estimator
+from lobekit.estimators.estimator import Array, Estimator
 from lobekit.firmware.board import CORES, load_board
 from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.profiler import Program, harness_bytes, measure
-from lobekit.model_file import load
+from lobekit.io.model_file import load
 
 STEPS = 1000
 _BLANK_LEVEL = 1000  # in ADC counts

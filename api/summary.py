@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import welch
 
-from lobekit.estimator import Array, Estimator
+from lobekit.estimators.estimator import Array, Estimator
 from lobekit.picking import REGULAR, WINDOW_SECONDS, beat_rate
 
 SLOWEST_PULSE = 45  # beats a minute: two slower events in one window look regular by chance

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lobekit.codegen.manifest import MODEL_FILE
-from lobekit.estimator import Array, Estimator
+from lobekit.estimators.estimator import Array, Estimator
 from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.replay import default_board, replay
 from lobekit.firmware.script import Script
-from lobekit.model_file import load
+from lobekit.io.model_file import load
 
 DEFAULT_SAMPLES = 1000
 MAX_SAMPLES = 1_000_000  # the NumPy reference takes minutes for so many

@@ -21,7 +21,7 @@ from lobekit import LCA, OnlineICA
 from lobekit.codegen.host import compiled
 from lobekit.codegen.render import Renderer, environment
 from lobekit.codegen.targets import find_target
-from lobekit.estimator import Array, Estimator
+from lobekit.estimators.estimator import Array, Estimator
 from lobekit.firmware.profiler import Program, measure
 from lobekit.firmware.tools import run
 from lobekit.metrics import laplace_mixture

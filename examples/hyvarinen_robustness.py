@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, gammainc
 
 from lobekit import Infomax
-from lobekit.infomax import KNOTS
+from lobekit.estimators.infomax import KNOTS
 from lobekit.metrics import angle_error, laplace_mixture
 
 SOURCES = 10

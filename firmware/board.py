@@ -42,7 +42,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Board:
-    """What building and emulating need to know; docs/boards.md explains each field."""
+    """What building and emulating need to know; docs/guide/boards.md explains each field."""
 
     name: str
     core: Core

@@ -1,4 +1,4 @@
-"""Requests and replies over a line that may damage them; docs/serial.md defines the protocol."""
+"""Requests and replies over a line that may damage them; docs/reference/serial.md defines the protocol."""
 
 import struct
 from collections import deque

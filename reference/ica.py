@@ -1,6 +1,6 @@
 """One-pass ICA: whitening and an approximate Newton step, in one rank-two update.
 
-docs/online-ica.md derives the equations.
+docs/reference/online-ica.md derives the equations.
 """
 
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ import lobekit
 from lobekit.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 RECORDINGS = ["fecg/a01.csv", "fecg/r01.edf", "eeg/openbci-v6.txt", "eeg/eye-state.csv"]
 
 

@@ -1,5 +1,5 @@
 /* The streaming application: answers the host's requests, and feeds the model from a sensor if
- * there is one. docs/serial.md defines the protocol. The builder puts in the model's prefix. */
+ * there is one. docs/reference/serial.md defines the protocol. The builder puts in the model's prefix. */
 #include <frame.h>
 #include <line.h>
 

@@ -13,8 +13,9 @@ import pytest
 import typer
 
 import lobekit
-from lobekit import cli, excerpt
-from lobekit.estimator import Estimator
+from lobekit import cli
+from lobekit.cli import excerpt
+from lobekit.estimators.estimator import Estimator
 from lobekit.firmware.tools import MissingToolError
 from lobekit.metrics import beat_f1, laplace_mixture
 from lobekit.picking import like_channel

@@ -4,8 +4,8 @@ from zoo import DEVICE_FORMATS, FILTERS, LEARNERS
 
 import lobekit
 from lobekit import LCA
+from lobekit.estimators.running import BLOCK_VALUES
 from lobekit.metrics import laplace_mixture
-from lobekit.running import BLOCK_VALUES
 
 X = laplace_mixture(4, 3000, seed=0)[0] * 1e-5 + 3e-4
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from lobekit import open_output, open_recording, read, source
+from lobekit import open_output, open_recording, read
+from lobekit.io import source
 
 NOISE = np.random.default_rng(0).normal(size=(1000, 3))
 

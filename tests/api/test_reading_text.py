@@ -3,7 +3,8 @@ import re
 import numpy as np
 import pytest
 
-from lobekit import format_csv, open_recording, read
+from lobekit import open_recording, read
+from lobekit.io import csv as format_csv
 
 VALUES = np.random.default_rng(0).normal(size=(60, 3)).round(4) * 100
 VALUES = VALUES.round(2)

@@ -7,7 +7,7 @@ import pytest
 from zoo import continue_on_exact_signal
 
 from lobekit import load
-from lobekit.model_file import VERSION
+from lobekit.io.model_file import VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from scipy.io import wavfile
 
-from lobekit import open_output, read, source
+from lobekit import open_output, read
+from lobekit.io import source
 
 VALUES = np.random.default_rng(0).normal(size=(1001, 3)) * [1, 50, 1e-2] + [0, 4000, 0]
 NAMES, UNITS = ["Fz", "EXG Channel 1", "acc"], ["uV", "mV", ""]

@@ -32,7 +32,7 @@ def test_blinks_are_removed_and_alpha_is_kept(blink_job):
     assert_ends_in_a_plot_and_c(out, "blinks.png", "eeg")
 
 
-@pytest.mark.xfail(strict=True, reason="about 1 dB short: see docs/cleaning.md")
+@pytest.mark.xfail(strict=True, reason="about 1 dB short: see docs/guide/cleaning.md")
 def test_blinks_are_suppressed_as_well_as_by_batch_ica(blink_job):
     *_, trained, mne_whole = blink_job
     assert trained[:3].mean() >= mne_whole[:3].mean()

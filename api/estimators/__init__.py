@@ -1,0 +1,1 @@
+"""The learners and the whole jobs, with scikit-learn's conventions."""

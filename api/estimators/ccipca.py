@@ -1,0 +1,95 @@
+"""The CCIPCA estimator."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lobekit.estimators.estimator import Array
+from lobekit.estimators.reduction import Reducing
+from lobekit.reference.amnesic import Amnesic
+from lobekit.reference.ccipca import Ccipca
+from lobekit.reference.reduction import CcipcaWhitener
+from lobekit.reference.stage import Stage
+
+
+class CCIPCA(Reducing):
+    """Candid covariance-free incremental principal component analysis, in O(dk) memory.
+
+    Parameters
+    ----------
+    n_components : a count, or the share of the variance to keep, such as 0.99. Default: all.
+    whiten : divide each output by its standard deviation.
+    orthogonalise : False leaves the vectors as the printed algorithm does, overlapping.
+    mu : a fixed amnesic constant, in place of the schedule.
+    n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
+    dtype : "f64", "f32" or "fixed".
+    backend : "auto", "c" or "numpy". All give the same bits.
+    sample_rate, highpass, lowpass, notch : in hertz.
+    full_scale : for fixed point, the float input that reaches the ADC's rail.
+    """
+
+    def __init__(
+        self,
+        n_components: int | float | None = None,
+        *,
+        whiten: bool = False,
+        orthogonalise: bool = True,
+        mu: float | None = None,
+        n1: int = 0,
+        n2: int = 60,
+        c: float = 3.0,
+        r: float | None = 100_000,
+        dtype: str = "f32",
+        backend: str = "auto",
+        sample_rate: float | None = None,
+        highpass: float | None = None,
+        lowpass: float | None = None,
+        notch: float | None = None,
+        full_scale: float | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+        self.orthogonalise = orthogonalise
+        self.mu = mu
+        self.n1 = n1
+        self.n2 = n2
+        self.c = c
+        self.r = r
+        self.dtype = dtype
+        self.backend = backend
+        self.sample_rate = sample_rate
+        self.highpass = highpass
+        self.lowpass = lowpass
+        self.notch = notch
+        self.full_scale = full_scale
+
+    def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
+        schedule = Amnesic(self.n1, self.n2, self.c, self.r)
+        amnesic = schedule if self.mu is None else Amnesic.constant(self.mu)
+        stage = CcipcaWhitener if self.whiten else Ccipca
+        k = self._dimensions(inputs, samples)
+        return [*self._conditioning(inputs), stage(inputs, k, amnesic, bool(self.orthogonalise))]
+
+    @property
+    def explained_variance_(self) -> NDArray[np.float64]:
+        """(k,): the variance along each component, in the input's units squared."""
+        return self._variances()[:-1]
+
+    @property
+    def explained_variance_ratio_(self) -> NDArray[np.float64]:
+        """(k,): each component's share of the total variance."""
+        variances = self._variances()
+        return variances[:-1] / (max(variances[-1], variances[:-1].sum()) or 1)
+
+    @property
+    def residual_variance_ratio_(self) -> float:
+        """The share of the total variance that the components leave out."""
+        return max(1 - float(self.explained_variance_ratio_.sum()), 0.0)
+
+    def _variances(self) -> NDArray[np.float64]:
+        state, unit = self._fitted_state(), self._quantizer.unit
+        f = self.pipeline_.format
+        for stage, part in self.pipeline_.parts(state):
+            if isinstance(stage, Ccipca):
+                return stage.variances(f, part) / unit**2
+            unit = stage.unit(f, unit)
+        raise AssertionError("no CCIPCA stage")

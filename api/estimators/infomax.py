@@ -1,0 +1,133 @@
+"""The Infomax estimator."""
+
+import numpy as np
+
+from lobekit.estimators.cleaning import Exclude
+from lobekit.estimators.estimator import Array
+from lobekit.estimators.reduction import Reducing
+from lobekit.information import Function, noise_cost, poisson_noise, transfer_cost
+from lobekit.reference import infomax
+from lobekit.reference.stage import Stage
+from lobekit.reference.whitener import Whitener
+
+LINEAR_PENALTY = 0.05
+KNOT_STEP = 2.0**-infomax.KNOT_BITS
+KNOTS = np.linspace(-infomax.REACH, infomax.REACH, infomax.KNOTS)
+SCALES = np.ldexp(np.arange(16, 32) / 16, np.arange(-20, 20)[:, None]).ravel()
+
+
+class Infomax(Reducing):
+    """ICA by maximising information flow, with the natural gradient: Hyvärinen (2001).
+
+    Parameters
+    ----------
+    n_components : a count, or the share of the variance to keep, such as 0.99. Default: all.
+    transfer : "logistic" (eq. 4), "gaussian" (eq. 5), "subgaussian" (eq. 6), "linear", a function
+        that gives the slope f'(u), or "extended", which picks eq. 4 or eq. 6 for each output.
+        Default: logistic, or linear if there is `noise`.
+    noise : None for constant noise, "poisson" for h(u) = r + |u| (eq. 9), or any function h.
+    r : the spontaneous firing rate of Poisson-like noise.
+    penalty : footnote 2's alpha, on the weights from white input. Default: 0.05 if the transfer
+        function is linear, and otherwise 0, since its saturation is the footnote's other remedy.
+    block_size : the samples whose gradients make one step.
+    exclude : component numbers; the outputs are then the channels without them.
+    dtype : "f64", "f32" or "fixed".
+    backend : "auto", "c" or "numpy". All give the same bits.
+    sample_rate, highpass, lowpass, notch : in hertz.
+    full_scale : for fixed point, the float input that reaches the ADC's rail.
+    """
+
+    def __init__(
+        self,
+        n_components: int | float | None = None,
+        *,
+        transfer: str | Function | None = None,
+        noise: str | Function | None = None,
+        r: float = 1.0,
+        penalty: float | None = None,
+        block_size: int = 1,
+        exclude: Exclude = None,
+        dtype: str = "f32",
+        backend: str = "auto",
+        sample_rate: float | None = None,
+        highpass: float | None = None,
+        lowpass: float | None = None,
+        notch: float | None = None,
+        full_scale: float | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.transfer = transfer
+        self.noise = noise
+        self.r = r
+        self.penalty = penalty
+        self.block_size = block_size
+        self.exclude = exclude
+        self.dtype = dtype
+        self.backend = backend
+        self.sample_rate = sample_rate
+        self.highpass = highpass
+        self.lowpass = lowpass
+        self.notch = notch
+        self.full_scale = full_scale
+
+    @property
+    def scale_(self) -> float:
+        """Outputs have about unit variance. The paper's W is this times `components_`."""
+        self._fitted_state()
+        return next(s.scale for s in self.pipeline_.stages if isinstance(s, infomax.Infomax))
+
+    def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
+        (scale, score), *flat = map(_tabulate, self._costs())
+        block, k = self._size("block_size", 1), self._dimensions(inputs, samples)
+        learner = infomax.Infomax(k, score, flat[0][1] if flat else None, block, scale)
+        return [*self._reduction(inputs, k), Whitener(k), learner]
+
+    def _costs(self) -> list[Function]:
+        """The cost of an output; for extended infomax, of a peaked and of a flat one."""
+        if self.transfer == "extended":
+            return [self._cost("logistic"), self._cost("subgaussian")]
+        return [self._cost(self.transfer or ("logistic" if self.noise is None else "linear"))]
+
+    def _cost(self, transfer: str | Function) -> Function:
+        terms = [transfer_cost(transfer)]
+        if callable(self.noise):
+            terms.append(noise_cost(self.noise))
+        elif self.noise == "poisson":
+            terms.append(noise_cost(poisson_noise(self.r)))
+        elif self.noise is not None:
+            raise ValueError(f'noise must be None, "poisson" or a function, got {self.noise!r}')
+        penalty = LINEAR_PENALTY * (transfer == "linear") if self.penalty is None else self.penalty
+        if not 0 <= penalty < np.inf:
+            raise ValueError(f"penalty must be zero or positive, got {penalty}")
+        # With white input, |w|^2 is E u^2.
+        return lambda u: sum((term(u) for term in terms), penalty * u**2)
+
+
+def _slopes(cost: Function, scale: float) -> Array | None:
+    """The slope of cost(scale u) at each knot. Tails where it overflows are made level."""
+    with np.errstate(all="ignore"):
+        after, before = (cost(scale * (KNOTS + side * KNOT_STEP / 2)) for side in (1, -1))
+        slopes = (after - before) / KNOT_STEP
+    finite = np.isfinite(slopes)
+    if not finite[abs(KNOTS) <= 2].all():
+        return None
+    return np.interp(KNOTS, KNOTS[finite], slopes[finite])
+
+
+def _tabulate(cost: Function) -> tuple[float, tuple[float, ...]]:
+    """The scale at which a Gaussian output is at rest, E score(u) u = 1, and the score there."""
+    weights = np.exp(-(KNOTS**2) / 2) * KNOT_STEP / np.sqrt(2 * np.pi)
+    for scale in SCALES:
+        if (slopes := _slopes(cost, scale)) is None:
+            raise ValueError(
+                "the noise variance and the transfer function's slope must be positive and "
+                f"finite, but are not for some u within {2 * scale:.3g} of zero"
+            )
+        if weights @ (slopes * KNOTS) >= 1:
+            # Rounded, so that the last bits of one machine's logarithm do not reach the model.
+            table = np.clip(slopes, -infomax.SCORE_LIMIT, infomax.SCORE_LIMIT).round(4)
+            return float(scale), tuple(table.tolist())
+    raise ValueError(
+        "with this noise the weights would grow without limit: "
+        "give a positive penalty, or a transfer function that saturates"
+    )

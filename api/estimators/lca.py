@@ -1,0 +1,118 @@
+"""The LCA estimator."""
+
+import numpy as np
+
+from lobekit.estimators.cleaning import Exclude
+from lobekit.estimators.density import LobeDensity
+from lobekit.estimators.estimator import Array
+from lobekit.estimators.quantizer import peak
+from lobekit.estimators.reduction import Reducing
+from lobekit.reference.amnesic import Amnesic
+from lobekit.reference.formats import SIGNAL_BITS
+from lobekit.reference.lca import Lca
+from lobekit.reference.reduction import CcipcaWhitener
+from lobekit.reference.rescale import ADC_BITS, GUARD_BITS, Narrow
+from lobekit.reference.stage import Stage
+from lobekit.reference.upkeep import Upkeep
+from lobekit.reference.whitener import Whitener
+
+WHITE_BITS = 10  # in 16 bits, room for peaks of 32 standard deviations
+UPKEEP = {"reseed": Upkeep(), "eliminate": Upkeep(eliminate=True), "none": None, None: None}
+
+
+class LCA(LobeDensity, Reducing):
+    """Lobe component analysis: the cheapest learner, and the one for any number of features.
+
+    Parameters
+    ----------
+    n_components : the number of lobes, which may exceed that of the dimensions. Default: equal.
+    n_dimensions : k, to which CCIPCA reduces the input first: a count, or the share of the
+        variance to keep, such as 0.99. Default: no reduction.
+    whiten : False if the input is centred and white already; "ccipca" for the paper's whitening.
+    symmetric : False for one-sided lobes, which tell x from -x (section 2.4).
+    upkeep : what happens to duplicate and starved lobes: "reseed", "eliminate" (section 2.12),
+        or "none", which is the algorithm as printed in section 2.9.
+    mu : a fixed amnesic constant, in place of the schedule.
+    n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
+    exclude : component numbers; the outputs are then the channels without them.
+    dtype : "f64", "f32" or "fixed".
+    backend : "auto", "c" or "numpy". All give the same bits.
+    sample_rate, highpass, lowpass, notch : in hertz.
+    full_scale : for fixed point, the float input that reaches the ADC's rail.
+    """
+
+    _dimensions_parameter = "n_dimensions"
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        n_dimensions: int | float | None = None,
+        whiten: bool | str = True,
+        symmetric: bool = True,
+        upkeep: str = "reseed",
+        mu: float | None = None,
+        n1: int = 2,
+        n2: int = 12,
+        c: float = 2.0,
+        r: float | None = 10_000,
+        exclude: Exclude = None,
+        dtype: str = "f32",
+        backend: str = "auto",
+        sample_rate: float | None = None,
+        highpass: float | None = None,
+        lowpass: float | None = None,
+        notch: float | None = None,
+        full_scale: float | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_dimensions = n_dimensions
+        self.whiten = whiten
+        self.symmetric = symmetric
+        self.upkeep = upkeep
+        self.mu = mu
+        self.n1 = n1
+        self.n2 = n2
+        self.c = c
+        self.r = r
+        self.exclude = exclude
+        self.dtype = dtype
+        self.backend = backend
+        self.sample_rate = sample_rate
+        self.highpass = highpass
+        self.lowpass = lowpass
+        self.notch = notch
+        self.full_scale = full_scale
+
+    def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
+        schedule = Amnesic(self.n1, self.n2, self.c, self.r)
+        amnesic = schedule if self.mu is None else Amnesic.constant(self.mu)
+        if self.upkeep not in UPKEEP:
+            raise ValueError(f"upkeep must be reseed, eliminate or none, got {self.upkeep!r}")
+        k = self._dimensions(inputs, samples)
+        components = self._size("n_components", k)
+        upkeep = UPKEEP[self.upkeep] if components > 1 else None  # a lone lobe has no rival
+        lca = Lca(k, components, amnesic, bool(self.symmetric), upkeep)
+        return [*self._front(inputs, k, samples), lca]
+
+    def _front(self, inputs: int, k: int, samples: Array | None) -> list[Stage]:
+        """The stages that make the input white and, in fixed point, 16 bits wide."""
+        if self.whiten == "ccipca":
+            stages = [*self._conditioning(inputs), CcipcaWhitener(inputs, k)]
+        elif isinstance(self.whiten, str):
+            raise ValueError(f'whiten must be True, False or "ccipca", got {self.whiten!r}')
+        elif self.whiten:
+            stages = [*self._reduction(inputs, k), Whitener(k)]
+        elif k < inputs:
+            raise ValueError("white input has no dimensions to drop: n_dimensions needs whiten")
+        else:
+            stages = self._conditioning(inputs, centre=False)
+        if self.dtype != "fixed":
+            return stages
+        if self.whiten:
+            return [*stages, Narrow(k, SIGNAL_BITS - WHITE_BITS)]
+        counts = samples is not None and np.issubdtype(samples.dtype, np.integer)
+        short = samples is not None and counts and peak(samples) <= 2**15
+        if len(stages) == 1 and (short or not counts):
+            return []  # the C function takes int16_t as it is
+        return [*stages, Narrow(inputs, GUARD_BITS + (0 if short else ADC_BITS - 16))]

@@ -1,0 +1,1 @@
+"""Recordings, one module for each format; model files and generated folders."""

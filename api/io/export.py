@@ -1,0 +1,53 @@
+"""From an estimator to a folder of C."""
+
+from os import PathLike
+from pathlib import Path
+
+from sklearn.base import clone
+
+from lobekit.codegen.project import write_project
+from lobekit.estimators.estimator import Estimator
+from lobekit.io import model_file
+from lobekit.reference import checkpoint
+
+
+def generate(
+    model: Estimator,
+    out_dir: str | PathLike[str],
+    name: str = "model",
+    target: str = "portable",
+    *,
+    n_inputs: int | None = None,
+    ecosystem: str | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write a folder of C that starts where the model is, and return its path.
+
+    An unfitted model gives blank C, with `n_inputs` inputs or else `n_components`.
+    `ecosystem` keeps the build files of one system only. Files that were edited or added by
+    hand are replaced only with `overwrite`.
+    """
+    if not model.__sklearn_is_fitted__():
+        inputs = model.get_params()["n_components"] if n_inputs is None else n_inputs
+        if not isinstance(inputs, int):
+            raise ValueError("fit the model first, or give n_inputs for a blank one")
+        model = clone(model).start(inputs)
+    elif n_inputs not in (None, model.n_features_in_):
+        raise ValueError(f"the model was fitted on {model.n_features_in_} inputs, not {n_inputs}")
+    pipeline = model.pipeline_
+    blank = model.to_bytes() == checkpoint.encode(pipeline, pipeline.blank())
+    write_project(
+        Path(out_dir),
+        pipeline,
+        None if blank else model.state_,
+        name=name,
+        target=target,
+        ecosystem=ecosystem,
+        model_file=model_file.encode(model),
+        channels=model.channels_,
+        units=model.units_,
+        input_unit=model._quantizer.unit,
+        sample_rate=model.sample_rate,
+        overwrite=overwrite,
+    )
+    return Path(out_dir)
