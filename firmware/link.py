@@ -1,4 +1,4 @@
-"""Requests and replies over a line that may damage them; docs/reference/serial.md defines the protocol."""
+"""Requests and replies over a line that may damage them, as docs/reference/serial.md defines."""
 
 import struct
 from collections import deque

@@ -71,7 +71,7 @@ def test_examples_parse_and_options_are_documented(name):
     assert examples
     for example in examples:
         command.make_context(name, shlex.split(example))
-    page = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/cli.md").read_text("utf-8")
     for option in (o for p in command.params for o in p.opts if o.startswith("--")):
         assert re.search(rf"{option}\b", page), option
 

@@ -1,6 +1,8 @@
 """Models and signals that between them reach every stage."""
 
 import hashlib
+import pkgutil
+from importlib import import_module
 
 import numpy as np
 
@@ -12,23 +14,11 @@ DEVICE_FORMATS = ["f32", "fixed"]
 FILTERS = {"sample_rate": 250, "highpass": 1, "lowpass": 40, "notch": 50}
 FULL_SCALE = 4096.0
 
-# name: (estimator, inputs, parameters)
+# Each module of this folder adds its own, as name: (estimator, inputs, parameters).
 MODELS = {
-    "ica-1": ("OnlineICA", 1, {}),
-    "ica-filtered": ("OnlineICA", 3, FILTERS),
-    "lca": ("LCA", 5, {}),
-    "lca-1": ("LCA", 1, {}),
-    "lca-white": ("LCA", 7, {"whiten": False, "n_components": 9}),
-    "lca-one-sided": ("LCA", 2, {"whiten": False, "n_components": 4, "symmetric": False}),
-    "lca-eliminating": ("LCA", 2, {"whiten": False, "n_components": 3, "upkeep": "eliminate"}),
-    "lca-filtered": ("LCA", 3, FILTERS),
-    "cleaning": ("OnlineICA", 3, {"exclude": [1]}),
-    "cleaning-reduced": ("OnlineICA", 5, {"n_components": 2, "exclude": [0]}),
-    "ccipca": ("CCIPCA", 19, {"n_components": 3}),
-    "ccipca-1": ("CCIPCA", 1, {"whiten": True}),
-    "lca-ccipca": ("LCA", 6, {"n_dimensions": 4, "whiten": "ccipca"}),
-    "infomax": ("Infomax", 3, {"noise": "poisson"}),
-    "infomax-reduced": ("Infomax", 5, {"n_components": 3, "transfer": "extended", "block_size": 7}),
+    name: model
+    for module in pkgutil.iter_modules(__path__)
+    for name, model in import_module(f"{__name__}.{module.name}").MODELS.items()
 }
 
 
