@@ -1,106 +1,77 @@
 """One learning step on emulated Cortex-M cores, beside CMSIS-DSP and plain C.
 
-python benchmarks/cortex_m.py [--only TEXT] [--sizes 4 8]
+python benchmarks/cortex_m.py [--only TEXT] [--sizes 4 8] [--quick]
 
-Needs arm-none-eabi-gcc, newlib, clang, lld, qemu-system-arm and the `arm` extra.
+Needs LOBEKIT_DATA, arm-none-eabi-gcc, newlib, clang, lld, qemu-system-arm and the `arm` extra.
 """
 
 import argparse
+import pkgutil
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import peers
 from cmsis_source import cmsis_folder
+from numpy.typing import NDArray
+from peers import Case
 
-from lobekit import LCA, OnlineICA
-from lobekit.codegen.host import compiled
-from lobekit.codegen.render import Renderer, environment
+from lobekit.codegen.render import Renderer
 from lobekit.codegen.targets import find_target
-from lobekit.estimators.estimator import Array, Estimator
-from lobekit.firmware.profiler import Program, measure
+from lobekit.firmware.profiler import Measurement, Program, measure
 from lobekit.firmware.tools import run
-from lobekit.metrics import laplace_mixture
-from lobekit.reference.checkpoint import copy
 
-PEERS = Path(__file__).parent / "peers"
-TIMED = 192
+TIMED = 256
 REPEATED = 64  # copies of one sample after the timed ones, which make a learner move visibly
 
 Build = tuple[str, Sequence[str]]
 GENERATED: list[Build] = [("gcc", ["-O2"]), ("gcc", ["-O3"]), ("clang", ["-O3"])]
 # Fusing is off because a fused multiply-add takes longer on Cortex-M4 than its two halves.
 _FASTEST = ["-O3", "-ffast-math", "-ffp-contract=off"]
+# A whole-program build: the library is in the step's translation unit, and may or must be inlined.
 CMSIS: list[Build] = [
-    (compiler, [*_FASTEST, *unroll])
+    (compiler, [*_FASTEST, f"-DARM_DSP_ATTRIBUTE={inline}", *unroll])
+    for inline in ("inline __attribute__((always_inline))", "inline")
+    for unroll in (["-DARM_MATH_LOOPUNROLL"], [])
     for compiler in ("gcc", "clang")
-    for unroll in ([], ["-DARM_MATH_LOOPUNROLL"])
 ]
 
 
-@dataclass(frozen=True)
-class Case:
-    algorithm: str
-    dtype: str
-    core: str
-    unit: str
-    sizes: Sequence[int] = (4, 8, 16, 32, 64)
-
-    def __str__(self) -> str:
-        return f"{self.algorithm} {self.dtype}, {self.core.upper()}, {self.unit}"
+def trained(case: Case, k: int) -> tuple[Any, NDArray]:
+    """A mature model, and the rows that follow those it has learned from."""
+    samples = case.samples(k)
+    middle = len(samples) // 4
+    model = case.model().partial_fit(samples).partial_fit(samples[:middle])
+    timed = samples[middle : middle + TIMED]
+    return model, np.vstack([timed, *[2 * timed[0]] * REPEATED])
 
 
-CASES = [
-    *(Case("LCA", "fixed", core, "instructions") for core in ("m0", "m3", "m4", "m33", "m55")),
-    Case("LCA", "f32", "m4", "cycles"),
-    *(Case("OnlineICA", dtype, "m4", "cycles", (4, 8, 16)) for dtype in ("fixed", "f32")),
-]
-
-
-class PeerRenderer(Renderer):
-    """Puts CMSIS-DSP in the place of the unmixer's kernel."""
-
-    def peer(self, name: str) -> Any:
-        return environment(self.name).from_string((PEERS / f"{name}.j2").read_text())
-
-    def kernel(self, name: str) -> Any:
-        return self.peer(name) if name == "unmixer" else super().kernel(name)
-
-
-def trained(case: Case, k: int) -> tuple[Estimator, Array]:
-    """A mature model, and the inputs to step it through."""
-    samples, mixing = laplace_mixture(k, 1500 * k + TIMED, seed=0)
-    model: Estimator = OnlineICA(dtype=case.dtype)
-    if case.algorithm == "LCA":
-        model = LCA(whiten=False, dtype=case.dtype, full_scale=32)
-        samples = samples @ np.linalg.inv(mixing).T @ np.linalg.qr(mixing)[0]
-    model.fit(samples[:-TIMED])
-    return model, model.quantize(np.vstack([samples[-TIMED:], *[2 * samples[0]] * REPEATED]))
-
-
-def write(files: dict[str, str], folder: Path, model: Estimator) -> Program:
+def write(files: dict[str, str], folder: Path, model: Any) -> Program:
     folder.mkdir()
     for name, text in files.items():
         (folder / name).write_text(text)
     pipeline = model.pipeline_
-    sources = sorted(folder.glob("*.c"))
-    return Program("lk", sources, [folder], pipeline.outputs, pipeline.output_type.name)
+    return Program("lk", [folder / "lk.c"], [folder], pipeline.outputs, pipeline.output_type.name)
 
 
-def peer_program(case: Case, model: Estimator, folder: Path) -> Program:
-    renderer = PeerRenderer(model.pipeline_, "lk", find_target("portable"), model.state_)
-    files, cmsis = renderer.sources(), cmsis_folder()
-    if case.algorithm == "LCA":
-        files["lk.c"] = renderer.peer("lca").render(renderer.context)
-    called = sorted(set(re.findall(r"\b(arm_\w+)\(", files["lk.c"])))
-    library = [next(cmsis.glob(f"Source/*/{function}.c")) for function in called]
-    files["library.c"] = "".join(f'#include "{path}"\n' for path in library)
-    program = write(files, folder, model)
-    include = [folder, PEERS, cmsis / "Include", cmsis / "PrivateInclude"]
+def own_program(model: Any, target: str, folder: Path) -> Program:
+    files = Renderer(model.pipeline_, "lk", find_target(target), model.state_).sources()
+    return write(files, folder, model)
+
+
+def peer_program(case: Case, model: Any, folder: Path) -> Program:
+    renderer = Renderer(model.pipeline_, "lk", find_target("portable"), model.state_)
+    files, source, cmsis = renderer.sources(), case.peer_source(renderer), cmsis_folder()
+    for function in sorted(set(re.findall(r"\b(arm_\w+)\(", source))):
+        source += "".join(f'#include "{path}"\n' for path in cmsis.glob(f"Source/*/{function}.c"))
+    program = write(files | {"lk.c": source}, folder, model)
+    include = [folder, peers.FOLDER, cmsis / "Include", cmsis / "PrivateInclude"]
     return replace(program, include=include, flags=["-idirafter", newlib_headers()])
 
 
@@ -111,53 +82,71 @@ def newlib_headers() -> str:
     return next(str(Path(word).parent) for word in listing.split() if word.endswith("/math.h"))
 
 
-def best(case: Case, program: Program, builds: list[Build], inputs: Array) -> tuple[float, Array]:
-    """The lowest mean cost among `builds`, with that build's outputs."""
+def costs(result: Measurement) -> NDArray:
+    """Each timed step's estimated cycles or, on a core with no timings, its instructions."""
+    return (result.instructions if result.cycles is None else result.cycles)[:TIMED]
+
+
+def best(case: Case, program: Program, builds: list[Build], inputs: NDArray) -> Measurement:
     results = []
     for compiler, flags in builds:
         built = replace(program, flags=[*program.flags, *flags])
-        result = measure(built, f"cortex-{case.core}", inputs, compiler)
-        results.append((getattr(result, case.unit)[:TIMED].mean(), result.outputs))
-    return min(results, key=lambda result: result[0])
+        results.append(measure(built, f"cortex-{case.core}", inputs, compiler))
+    return min(results, key=lambda result: costs(result).mean())
 
 
-def check_peer(outputs: Array, learning: Array, frozen: Array) -> None:
+def check_peer(outputs: NDArray, learning: NDArray, frozen: NDArray) -> None:
     """The peer rounds differently, but must follow the learner and not the frozen model."""
     error, movement = (np.linalg.norm(a - learning.astype(float)) for a in (outputs, frozen))
     if not error < movement / 4:
         raise RuntimeError(f"the peer is off by {error:g}, where learning moved by {movement:g}")
 
 
-def compare(case: Case, k: int, scratch: Path) -> str:
-    model, inputs = trained(case, k)
-    pipeline, state = model.pipeline_, model.state_
-    learning, frozen = (compiled(pipeline).run(copy(state), inputs, on) for on in (True, False))
-    costs = []
-    for target in (f"cortex-{case.core}", "portable"):
-        files = Renderer(pipeline, "lk", find_target(target), state).sources()
-        cost, outputs = best(case, write(files, scratch / target, model), GENERATED, inputs)
-        np.testing.assert_array_equal(outputs, learning)
-        costs.append(cost)
-    peer, outputs = best(case, peer_program(case, model, scratch / "peer"), CMSIS, inputs)
-    if (case.algorithm, case.dtype) == ("LCA", "fixed"):  # 16-bit outputs, in Q(-1)
-        unit = pipeline.stages[-1].unit(pipeline.format, 1)
-        outputs = (np.ascontiguousarray(outputs).view("<i2")[:, :k] + 0.5) * 2 * unit
-    check_peer(outputs, learning, frozen)
-    tuned, plain = costs
-    return f"| {case} | {k} | {tuned:,.0f} | {plain:,.0f} | {peer:,.0f} | {peer / tuned:.2f} |"
+def compare(case: Case, k: int, scratch: Path, quick: bool) -> list[str]:
+    model, rows = trained(case, k)
+    inputs, checkpoint = model.quantize(rows), model.to_bytes()
+    learning = model.stream_raw(rows)
+    frozen = model.load_bytes(checkpoint).freeze().stream_raw(rows)
+    model.load_bytes(checkpoint)
+
+    own, cmsis = (GENERATED[:1], CMSIS[:2]) if quick else (GENERATED, CMSIS)
+    tuned, plain = (
+        best(case, own_program(model, target, scratch / target), own, inputs)
+        for target in (f"cortex-{case.core}", "portable")
+    )
+    peer = best(case, peer_program(case, model, scratch / "peer"), cmsis, inputs)
+    for result in (tuned, plain):
+        np.testing.assert_array_equal(result.outputs, learning)
+    check_peer(case.peer_outputs(model, peer.outputs), learning, frozen)
+
+    means = [costs(result).mean() for result in (tuned, plain, peer)]
+    unit = "instructions" if tuned.cycles is None else "cycles"
+    return [
+        f"{case}, {unit}",
+        str(k),
+        *(f"{mean:,.0f}" for mean in means),
+        f"{means[2] / means[0]:.2f}",
+    ]
+
+
+def all_cases() -> list[Case]:
+    names = (module.name for module in pkgutil.iter_modules(peers.__path__))
+    return [case for name in names for case in import_module(f"peers.{name}").CASES]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help='cases that contain this, such as "f32, M4"')
     parser.add_argument("--sizes", type=int, nargs="+")
+    parser.add_argument("--quick", action="store_true", help="try few builds: not for publishing")
     options = parser.parse_args()
-    print("| Step | c = k | lobekit | Plain C | CMSIS-DSP | CMSIS-DSP / lobekit |")
+    print("| Step | k | lobekit | Plain C | CMSIS-DSP | CMSIS-DSP / lobekit |")
     print("|---|--:|--:|--:|--:|--:|")
-    for case in (case for case in CASES if options.only in str(case)):
+    for case in (case for case in all_cases() if options.only in str(case)):
         for k in options.sizes or case.sizes:
             with tempfile.TemporaryDirectory() as scratch:
-                print(compare(case, k, Path(scratch)), flush=True)
+                cells = compare(case, k, Path(scratch), options.quick)
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

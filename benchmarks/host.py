@@ -1,6 +1,8 @@
 """Times the Python estimators beside their peers, on one thread.
 
-python benchmarks/host.py [separation backends patches latency scaling others]
+python benchmarks/host.py [eeg_fit white_pass others patches backends latency scaling]
+
+Both sides get the same float32 array and compute in float32. Needs LOBEKIT_DATA.
 """
 
 import ctypes
@@ -10,6 +12,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -17,10 +20,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from recordings import EEG_RATE, eeg
 from scipy import signal
 from scipy.linalg import cython_blas
+from sklearn.base import clone
 from sklearn.datasets import load_sample_images
 from sklearn.decomposition import PCA, FastICA, IncrementalPCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.image import extract_patches_2d
 from threadpoolctl import threadpool_limits
 
@@ -31,14 +37,14 @@ from lobekit.metrics import laplace_mixture
 Rows = Iterator[tuple[str, ...]]
 
 
-def seconds(work: Callable[[], Any], budget: float = 1.0) -> float:
+def seconds(work: Callable[[], Any], budget: float = 1.0, clock: Any = time.process_time) -> float:
     """The best of as many runs as fit the budget, after one that fills the caches."""
     work()
     times: list[float] = []
     while sum(times) < budget:
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -50,30 +56,43 @@ def against(ours: float, theirs: float) -> str:
     return f"{ms(theirs)} ({theirs / ours:.1f}×)"
 
 
-def batch_infomax(samples: Any) -> None:
-    from mne.preprocessing import infomax
-
-    infomax(PCA(whiten=True).fit_transform(samples), extended=False, verbose="error")
+def one_pass(blank: Any, samples: Any) -> Any:
+    return clone(blank).partial_fit(samples)
 
 
-def separation() -> Rows:
+def fast_ica(components: int | None = None) -> FastICA:
+    return FastICA(components, whiten_solver="eigh", random_state=0)
+
+
+def eeg_fit() -> Rows:
     from picard import picard
 
-    yield "k", "OnlineICA.fit", "in fixed point", "FastICA", "Picard", "MNE infomax"
-    for k in (8, 25):
+    yield "EEG channels", "OnlineICA.fit", "FastICA", "Picard"
+    for k in (8, 13, 16, 32):
+        samples = eeg(k)[: 120 * EEG_RATE]
         fits = [
-            OnlineICA().fit,
-            OnlineICA(dtype="fixed").fit,
-            FastICA(whiten_solver="eigh", random_state=0).fit,
+            OnlineICA(sample_rate=EEG_RATE).fit,
+            fast_ica().fit,
             lambda samples: picard(samples.T, random_state=0),
-            batch_infomax,
         ]
-        draws = [laplace_mixture(k, 1000 * k, seed)[0] for seed in range(700, 705)]
-        ours, fixed, *peers = (
-            float(np.median([seconds(partial(fit, samples), 0.3) for samples in draws]))
+        ours, *peers = (seconds(partial(fit, samples), 0.3) for fit in fits)
+        yield str(k), ms(ours), *(against(ours, peer) for peer in peers)
+
+
+def white_pass() -> Rows:
+    yield "white sources", "OnlineICA, one pass", "in fixed point", "FastICA"
+    for k in (8, 11, 25):
+        fits = [
+            lambda samples: OnlineICA().partial_fit(samples),
+            lambda samples: OnlineICA(dtype="fixed", full_scale=256).partial_fit(samples),
+            fast_ica().fit,
+        ]
+        draws = [np.float32(laplace_mixture(k, 1000 * k, seed)[0]) for seed in range(700, 705)]
+        ours, fixed, peer = (
+            float(np.median([seconds(partial(fit, samples), 0.1) for samples in draws]))
             for fit in fits
         )
-        yield str(k), ms(ours), ms(fixed), *(against(ours, peer) for peer in peers)
+        yield str(k), ms(ours), ms(fixed), against(ours, peer)
 
 
 def backends() -> Rows:
@@ -82,29 +101,31 @@ def backends() -> Rows:
         for dtype in ("f32", "fixed"):
             cells = []
             for k in (4, 16):
-                samples = laplace_mixture(k, 4000, seed=k)[0]
-                c, numpy = (learner(dtype=dtype, backend=name).fit for name in ("c", "numpy"))
-                times = [seconds(partial(fit, samples), 0.2) for fit in (c, numpy)]
+                samples = eeg(k)[:4000]
+                c, numpy = (
+                    learner(dtype=dtype, backend=name, full_scale=4096) for name in ("c", "numpy")
+                )
+                times = [seconds(partial(one_pass, model, samples), 0.2) for model in (c, numpy)]
                 cells.append(f"{times[1] / times[0]:.0f}×")
             yield f"{learner.__name__} {dtype}", *cells
 
 
 def blas_lca(samples: Any, folder: str) -> Callable[[], None]:
     source = Path(__file__).parent / "peers/lca_blas.c"
-    flags = ["-O3", "-march=native", "-shared", "-fPIC"]
+    flags = ["-O3", "-fno-math-errno", "-march=native", "-shared", "-fPIC"]
     subprocess.run([*find_compiler(), *flags, source, "-o", f"{folder}/peer.so"], check=True)
     name_of, pointer_of = ctypes.pythonapi.PyCapsule_GetName, ctypes.pythonapi.PyCapsule_GetPointer
     name_of.restype, pointer_of.restype = ctypes.c_char_p, ctypes.c_void_p
     capsules = [
         ctypes.py_object(cython_blas.__pyx_capi__[name])
-        for name in ("dgemv", "idamax", "dscal", "daxpy", "dnrm2")
+        for name in ("sgemv", "isamax", "sscal", "saxpy", "sdot")
     ]
     blas = [ctypes.c_void_p(pointer_of(capsule, name_of(capsule))) for capsule in capsules]
 
     def learn() -> None:
         n, k = samples.shape
         lengths = np.linalg.norm(samples[:k], axis=1)
-        state = [samples[:k] / lengths[:, None], lengths, np.ones(k), np.empty(k)]
+        state = [samples[:k] / lengths[:, None], lengths, *np.ones((2, k), np.float32)]
         arguments = [samples.ctypes, ctypes.c_long(n), k, *(array.ctypes for array in state)]
         ctypes.CDLL(f"{folder}/peer.so").learn(*blas, *arguments)
 
@@ -115,13 +136,14 @@ def patches() -> Rows:
     images = [image.mean(axis=2) for image in load_sample_images().images]
     cuts = [extract_patches_2d(i, (16, 16), max_patches=250_000, random_state=0) for i in images]
     raw = np.random.default_rng(0).permutation(np.concatenate(cuts).reshape(-1, 256))
-    white = np.ascontiguousarray(PCA(whiten=True).fit_transform(raw))
+    white = np.ascontiguousarray(PCA(whiten=True).fit_transform(raw), np.float32)
     ours, fixed = (
-        seconds(partial(LCA(whiten=False, dtype=d).fit, white), 5) for d in ("f32", "fixed")
+        seconds(partial(one_pass, LCA(whiten=False, dtype=d, full_scale=64), white), 3)
+        for d in ("f32", "fixed")
     )
     with tempfile.TemporaryDirectory() as folder:
         peer = seconds(blas_lca(white, folder), 5)
-    yield "500,000 patches, c = k = 256", "in fixed point", "float64 loop over BLAS"
+    yield "500,000 patches, c = k = 256", "in fixed point", "loop over BLAS"
     yield ms(ours), ms(fixed), against(ours, peer)
 
 
@@ -130,24 +152,24 @@ def latency() -> Rows:
     for dtype in ("f32", "fixed"):
         with tempfile.TemporaryDirectory() as os.environ["LOBEKIT_CACHE"]:
             start = time.perf_counter()
-            OnlineICA(dtype=dtype, sample_rate=250, notch=50).fit(np.eye(64))
+            OnlineICA(dtype=dtype, sample_rate=250, notch=50, full_scale=1).partial_fit(np.eye(64))
             compiling = time.perf_counter() - start
         del os.environ["LOBEKIT_CACHE"]
-        samples = laplace_mixture(8, 10**6, seed=0)[0]
-        model, rows = OnlineICA(dtype=dtype).fit(samples), samples[:2000, None]
+        samples, blank = np.tile(eeg(8), (25, 1)), OnlineICA(dtype=dtype, full_scale=4096)
+        model, rows = one_pass(blank, samples), samples[:2000, None]
         call = seconds(lambda: [model.stream(row) for row in rows]) / len(rows)  # noqa: B023
-        fits = [partial(OnlineICA(dtype=dtype).fit, samples) for _ in range(2)]
+        fits = [partial(one_pass, blank, samples) for _ in range(2)]
         with ThreadPoolExecutor(2) as pool:
-            both = seconds(lambda: list(pool.map(lambda fit: fit(), fits)))  # noqa: B023
+            both = seconds(lambda: list(pool.map(lambda fit: fit(), fits)), clock=time.perf_counter)  # noqa: B023
         gain = 2 * seconds(fits[0]) / both
         yield dtype, ms(compiling), f"{1e6 * call:.1f} µs", f"{gain:.1f}× one"
 
 
 def scaling() -> Rows:
     yield "samples, k = 8", "a sample", "memory beyond the input"
-    samples = laplace_mixture(8, 10**7, seed=0)[0]
+    samples = np.resize(eeg(8), (10**7, 8))
     for n in (10**5, 10**6, 10**7):
-        fit = partial(OnlineICA().fit, samples[:n])
+        fit = partial(one_pass, OnlineICA(), samples[:n])
         each = seconds(fit) / n
         tracemalloc.start()
         fit()
@@ -157,22 +179,24 @@ def scaling() -> Rows:
 
 
 def others() -> Rows:
-    yield "100,000 samples", "peer", "3", "7 of 19", "33"
-    notch = signal.tf2sos(*signal.iirnotch(50, 15, 250))
-    sections = np.r_[notch, signal.butter(2, 1, "highpass", fs=250, output="sos")]
+    sizes = ((3, 3), (7, 19), (33, 33), (10, 64))
+    yield "four minutes of EEG", "peer", *(f"{c} of {d}" for c, d in sizes)
+    notch = signal.tf2sos(*signal.iirnotch(60, 15, EEG_RATE))
+    highpass = signal.butter(2, 1, "highpass", fs=EEG_RATE, output="sos")
+    sections = np.float32(np.r_[notch, highpass])
     table: dict[tuple[str, str], list[str]] = {}
-    for c, d in ((3, 3), (7, 19), (33, 33)):
-        x = laplace_mixture(d, 100_000, seed=d)[0]
-        ours, batch = OnlineICA(c).fit(x), FastICA(c, whiten_solver="eigh", random_state=0)
-        filtered = OnlineICA(c, sample_rate=250, highpass=1, notch=50).fit(x)
+    for c, d in sizes:
+        x = eeg(d)
+        ours, batch = OnlineICA(c).partial_fit(x), fast_ica(c)
+        filtered = OnlineICA(c, sample_rate=EEG_RATE, highpass=1, notch=60).partial_fit(x)
 
         def batch_clean(x: Any, batch: Any = batch) -> Any:
             return x - batch.transform(x)[:, :1] @ batch.mixing_[:, :1].T
 
         for job, peer, mine, theirs in (
-            ("OnlineICA.fit", "FastICA", OnlineICA(c).fit, batch.fit),
             ("Infomax.fit", "FastICA", Infomax(c).fit, batch.fit),
             ("CCIPCA.fit", "IncrementalPCA", CCIPCA(c).fit, IncrementalPCA(c, batch_size=1000).fit),
+            ("CCIPCA.fit", "PCA", CCIPCA(c).fit, PCA(c).fit),
             ("transform", "FastICA", ours.transform, batch.transform),
             ("clean", "FastICA", partial(ours.clean, exclude=[0]), batch_clean),
             (
@@ -182,13 +206,16 @@ def others() -> Rows:
                 partial(signal.sosfilt, sections, axis=0),
             ),
         ):
-            time, peer_time = (seconds(partial(work, x), 0.3) for work in (mine, theirs))
+            time, peer_time = (seconds(partial(work, x), 0.2) for work in (mine, theirs))
             table.setdefault((job, peer), []).append(f"{ms(time)} ({peer_time / time:.1f}×)")
     yield from ((*names, *cells) for names, cells in table.items())
 
 
 if __name__ == "__main__":
-    tables = {t.__name__: t for t in (separation, backends, patches, latency, scaling, others)}
+    tables = {
+        t.__name__: t for t in (eeg_fit, white_pass, others, patches, backends, latency, scaling)
+    }
+    warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
         for name in sys.argv[1:] or tables:
             for index, row in enumerate(tables[name]()):
