@@ -5,10 +5,13 @@ from typing import Any
 
 # Loaded on first use, so that the command line starts without scikit-learn.
 _HOMES = {
+    "AutoCleaner": "estimators.auto_cleaner",
     "CCIPCA": "estimators.ccipca",
+    "FoetalMonitor": "estimators.foetal",
     "Infomax": "estimators.infomax",
     "LCA": "estimators.lca",
     "OnlineICA": "estimators.online_ica",
+    "VibrationMonitor": "estimators.vibration",
     "generate": "io.export",
     "load": "io.model_file",
     "open_output": "io.writing",

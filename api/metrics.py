@@ -7,6 +7,8 @@ from scipy.signal import find_peaks
 
 Array = NDArray[np.float64]
 
+BODY_RATE = 250
+
 
 def laplace_mixture(k: int, n: int, seed: int, sub_gaussian: bool = False) -> tuple[Array, Array]:
     """n samples of k unit-variance Laplace sources through a Gaussian matrix, and that matrix.
@@ -45,3 +47,30 @@ def beat_f1(signal: Array, beats: NDArray[np.intp], rate: float = 1000) -> float
     found, annotated = start + find_beats(signal[start:], rate), beats[beats >= start]
     matched = (abs(annotated[:, None] - found) <= rate // 20).any(axis=1)
     return float(2 * matched.sum() / max(len(found) + len(annotated), 1))
+
+
+def body_mixture() -> tuple[Array, Array]:
+    """A heartbeat, blinks, bursts of an 11 Hz rhythm and muscle noise in four channels.
+
+    Returns 80 seconds of samples at `BODY_RATE`, and the mixing matrix.
+    """
+    seconds, mixing = (
+        80,
+        np.array([[9, 20, 12, -6], [14, -12, 16, 9], [-10, 9, 7, 18], [16, 8, -14, 11]]),
+    )
+    random, time = np.random.default_rng(0), np.arange(BODY_RATE * seconds) / BODY_RATE
+
+    def pulses(gap: float, jitter: float, width: float) -> Array:
+        gaps = gap + random.uniform(-jitter, jitter, round(seconds / gap) + 5)
+        return np.exp(-(((time[:, None] - np.cumsum(gaps)) / width) ** 2)).sum(axis=1)
+
+    signals = np.column_stack(
+        [
+            np.gradient(pulses(0.8, 0.04, 0.016)),
+            pulses(2.3, 1, 0.1),
+            pulses(1.9, 0.8, 0.3) * np.sin(2 * np.pi * 11 * time),
+            pulses(2.9, 1.2, 0.35) * random.normal(size=len(time)),
+        ]
+    )
+    signals = signals / signals.std(axis=0) + 0.05 * random.normal(size=signals.shape)
+    return (signals / signals.std(axis=0) @ mixing.T).round(2), mixing

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage, signal
 
-from lobekit.estimators.estimator import Array, Estimator
+from lobekit.estimators.estimator import Array
+from lobekit.estimators.learner import Learner
 
 BEAT_SECONDS = 0.04  # about a QRS complex
 WINDOW_SECONDS = 6  # long enough for three slow beats, short enough for the rate to hold
@@ -14,7 +15,7 @@ SLOWEST_BPM, FASTEST_BPM = 30, 300
 REGULAR = 0.3  # noise and EEG stay near 0.2
 
 
-def like_channel(model: Estimator, X: ArrayLike, channel: str | int) -> list[int]:
+def like_channel(model: Learner, X: ArrayLike, channel: str | int) -> list[int]:
     """The component that correlates best with an input channel, as a list for `exclude`."""
     names = model.channels_ or []
     place = names.index(channel) if channel in names else channel
@@ -27,7 +28,7 @@ def like_channel(model: Estimator, X: ArrayLike, channel: str | int) -> list[int
     return [int(np.argmax(abs(wanted @ _standardised(model.excluding(None).transform(X)))))]
 
 
-def beating_at(model: Estimator, X: ArrayLike, low: float, high: float) -> list[int]:
+def beating_at(model: Learner, X: ArrayLike, low: float, high: float) -> list[int]:
     """The components that beat `low` to `high` times a minute, the most regular first."""
     if model.sample_rate is None:
         raise ValueError("a beat rate needs the model's sample_rate")

@@ -117,6 +117,6 @@ def typical_samples(model: Estimator, count: int) -> Array:
     if not mixing.any():
         level = model.full_scale_ / 32 if model.full_scale_ else _BLANK_LEVEL
         mixing = np.linalg.qr(random.standard_normal((inputs, inputs)))[0] * level
-    elif not any(stage.normalises for stage in model.pipeline_.stages):
+    elif not hasattr(model, "whitening_"):
         mixing = mixing * (_BLANK_LEVEL / 2**15 * (model.full_scale_ or 2**15))
     return random.laplace(scale=0.5**0.5, size=(count, mixing.shape[1])) @ mixing.T + mean

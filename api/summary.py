@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.signal import welch
 
 from lobekit.estimators.estimator import Array, Estimator
+from lobekit.estimators.learner import Learner
 from lobekit.picking import REGULAR, WINDOW_SECONDS, beat_rate
 
 SLOWEST_PULSE = 45  # beats a minute: two slower events in one window look regular by chance
@@ -22,7 +23,7 @@ class Component:
     beats_per_minute: float | None  # of a regular pulse, such as a heart's
 
 
-def summarize(model: Estimator, X: ArrayLike) -> list[Component]:
+def summarize(model: Learner, X: ArrayLike) -> list[Component]:
     """Describe each component by what it gives for X, less glitches and the filters' start."""
     samples, mixing = _without_glitches(np.asarray(X)), model.mixing_
     outputs = np.asarray(model.excluding(None).transform(samples), dtype=float)

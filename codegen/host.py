@@ -25,7 +25,7 @@ _NATIVE = ["-march=native"] if platform.machine().lower() in ("x86_64", "amd64")
 _FLAGS = ["-std=c99", "-O3", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", *_NATIVE]
 
 _ffi = cffi.FFI()
-_ffi.cdef("long long run(void *state, const void *xs, void *ys, long long rows, int learn);")
+_ffi.cdef("long long run(void *state, void *xs, void *ys, void *all, long long rows, int learn);")
 
 
 class NoCompilerError(RuntimeError):
@@ -56,16 +56,22 @@ class HostPipeline:
         self._library = _load(pipeline)
         self._run = self._library.run
 
-    def run(self, state: State, samples: NDArray[Any], learn: bool = True) -> NDArray[Any]:
+    def run(
+        self, state: State, samples: NDArray[Any], learn: bool = True, signals: bool = False
+    ) -> NDArray[Any]:
         """`samples` is C-contiguous, with the pipeline's input type and width."""
         outputs = np.empty((len(samples), self._pipeline.outputs), self._pipeline.output_type)
         buffer = _ffi.from_buffer
-        done = self._run(buffer(state), buffer(samples), buffer(outputs), len(samples), learn)
+        result = np.empty(len(samples), self._pipeline.signals_type) if signals else outputs
+        every = buffer(result) if signals else _ffi.NULL
+        done = self._run(
+            buffer(state), buffer(samples), buffer(outputs), every, len(samples), learn
+        )
         if done < 0:
             raise MemoryError("no memory for the model's state")
         if done < len(samples):
             raise BadSampleError(done)
-        return outputs
+        return result
 
 
 @lru_cache(maxsize=64)

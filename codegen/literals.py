@@ -23,10 +23,10 @@ def literal(value: Any) -> str:
     return "INT32_MIN" if value == -(2**31) else str(int(value))
 
 
-def constant(stored: Any, meaning: float) -> str:
-    """A literal, followed in fixed point by the number that it stands for."""
-    is_scaled = isinstance(stored, int) and stored != 0
-    return literal(stored) + (f" /* {meaning:.4g} */" if is_scaled else "")
+def floats(values: Any) -> str:
+    """One float, or an initialiser if they differ."""
+    texts = [literal(value) for value in np.array(values, np.float32, ndmin=1)]
+    return texts[0] if len(set(texts)) == 1 else "{" + ", ".join(texts) + "}"
 
 
 def initialiser(values: Any, indent: int = 0) -> str:

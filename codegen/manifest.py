@@ -7,7 +7,7 @@ from pathlib import Path
 
 FILE_NAME = "lobekit.json"
 MODEL_FILE = "model.npz"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Manifest:
     fingerprint: int
     channels: list[str] | None
     files: dict[str, str]  # the SHA-256 of each generated file, to tell when one was edited
+    rules: int | None = None  # see codegen/rules.py; version 1 did not record them
     version: int = VERSION
 
     def to_json(self) -> str:

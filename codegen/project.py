@@ -8,6 +8,7 @@ from pathlib import Path
 from lobekit.codegen import manifest
 from lobekit.codegen.manifest import Manifest
 from lobekit.codegen.render import TEMPLATES, Renderer
+from lobekit.codegen.rules import rules
 from lobekit.codegen.targets import find_target
 from lobekit.reference import checkpoint
 from lobekit.reference.pipeline import Pipeline
@@ -74,6 +75,7 @@ def write_project(
         input_unit=input_unit,
         sample_rate=sample_rate,
         ecosystems=chosen,
+        rules=rules(pipeline),
     )
     texts = {f"src/{file}": text for file, text in renderer.sources().items()}
     for part in ("project", *(f"ecosystems/{each}" for each in chosen)):
@@ -91,6 +93,7 @@ def write_project(
         output_type=pipeline.output_type.name,
         checkpoint_bytes=checkpoint.size(pipeline),
         fingerprint=pipeline.fingerprint,
+        rules=rules(pipeline),
         channels=channels,
         files={path: _digest(files[path]) for path in sorted(files)},
     )

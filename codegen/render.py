@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from lobekit import c_runtime
-from lobekit.codegen import literals
+from lobekit.codegen import constants, literals
 from lobekit.codegen.targets import Target
 from lobekit.reference import checkpoint
 from lobekit.reference.pipeline import Pipeline
@@ -49,6 +49,7 @@ def environment(name: str) -> jinja2.Environment:
         "c_type": literals.c_type,
         "literal": literals.literal,
         "initialiser": literals.initialiser,
+        "floats": literals.floats,
         "comment": literals.comment,
     }
     jinja.globals |= {"reference": _constants, "checkpoint": checkpoint, "name": name}
@@ -56,7 +57,7 @@ def environment(name: str) -> jinja2.Environment:
 
 
 class Renderer:
-    """Templates see `pipeline`, `f`, `target`, `state`, `signal`, `rate`, `kernel` and `extra`."""
+    """Templates see `pipeline`, `f`, `target`, `state`, `extra` and the helpers below."""
 
     def __init__(
         self, pipeline: Pipeline, name: str, target: Target, state: State = None, **extra: Any
@@ -68,12 +69,20 @@ class Renderer:
             "f": f,
             "target": target,
             "state": state,
-            "signal": lambda value: literals.constant(f.signal(value), value),
-            "rate": lambda value: literals.constant(f.rate(value), value),
             "kernel": self.kernel,
+            "calls": self.calls,
+            "cached": [stage for stage in pipeline.stages if self.kernel(f"{stage.kind}_cache")],
             "channels": None,
             "input_unit": 1.0,
-        } | extra
+            "sample_rate": None,
+            "rules": 0,
+            **constants.helpers(f, name),
+            **extra,
+        }
+
+    def calls(self, hook: str) -> list[str]:
+        """A call of this hook for each stage that has it."""
+        return [f"{self.name}_{s.name}_{hook}(s)" for s in self.pipeline.stages if s.has(hook)]
 
     def kernel(self, name: str) -> str | None:
         """The target's best template for an inner loop, in this format or for any."""

@@ -49,8 +49,6 @@ class Ccipca(Stage):
     orthogonalise: bool = True
 
     kind = "ccipca"
-    gates = True
-    levels = True
 
     def __post_init__(self) -> None:
         if self.components > self.inputs:
@@ -147,7 +145,7 @@ class Ccipca(Stage):
         return bool(state["age"] > MATURE_AGE)
 
     def unit(self, f: Format, input_unit: float) -> float:
-        return super().unit(f, input_unit / 2 ** self.headroom(f))
+        return input_unit / 2 ** self.headroom(f)
 
     def matrix(self, f: Format, state: State) -> NDArray[np.float64]:
         return self.as_matrix(f, state["vectors"])

@@ -24,8 +24,6 @@ class Centre(Stage):
     amnesic: Amnesic = Amnesic.constant(1)  # noqa: RUF009 (frozen)
 
     kind = "centre"
-    conditions = True
-    gates = True
 
     def fields(self, f: Format) -> list[Field]:
         vectors = [(name, f.real, (self.inputs,)) for name in ("mean", "carry", "peak")]

@@ -5,11 +5,12 @@ import zlib
 
 import numpy as np
 
+from lobekit.reference.migration import upgrade_state
 from lobekit.reference.pipeline import Pipeline
 from lobekit.reference.stage import State
 
 MAGIC = b"LOBE"
-VERSION = 1
+VERSION = 2
 HEADER = struct.Struct("<4sIII")  # magic, version, fingerprint, bytes of state
 CRC = struct.Struct("<I")
 
@@ -30,14 +31,17 @@ def encode(pipeline: Pipeline, state: State) -> bytes:
 def decode(pipeline: Pipeline, data: bytes) -> State:
     if len(data) < HEADER.size + CRC.size or data[:4] != MAGIC:
         raise ValueError("this is not a lobekit checkpoint")
-    _, version, _, _ = HEADER.unpack_from(data)
+    _, version, fingerprint, _ = HEADER.unpack_from(data)
     if version > VERSION:
         raise ValueError(f"the checkpoint has format {version}, from a newer lobekit; upgrade")
     if data[-CRC.size :] != CRC.pack(zlib.crc32(data[: -CRC.size])):
         raise ValueError("the checkpoint is truncated or altered: its CRC does not match")
-    if data[: HEADER.size] != header(pipeline) or len(data) != size(pipeline):
-        raise ValueError("the checkpoint is from a model with other sizes or settings")
-    return np.frombuffer(bytearray(data[HEADER.size : -CRC.size]), pipeline.state_type).reshape(())
+    body = bytearray(data[HEADER.size : -CRC.size])
+    if data[: HEADER.size] == header(pipeline) and len(data) == size(pipeline):
+        return np.frombuffer(body, pipeline.state_type).reshape(())
+    if version == 1 and (state := upgrade_state(pipeline, fingerprint, bytes(body))) is not None:
+        return state
+    raise ValueError("the checkpoint is from a model with other sizes or settings")
 
 
 def copy(state: State) -> State:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lobekit.reference.formats import SIGNAL_BITS, Format, Values, ceil_log2, clip
-from lobekit.reference.stage import Field, Stage, State
+from lobekit.reference.stage import Field, Stage, State, Verdict
 
 MIXING_LIMIT = 2**27  # fixed point: as large as a conditioned channel
 GLITCH = 32  # a sample with a component past this teaches nothing
@@ -25,7 +25,6 @@ class Cleaner(Stage):
     component_bits: int  # fixed point: the components' Q format, no coarser than a signal's
 
     kind = "cleaner"
-    rejoins = True
 
     @property
     def outputs(self) -> int:
@@ -34,6 +33,10 @@ class Cleaner(Stage):
     @property
     def cools(self) -> bool:
         return self.inputs < self.channels
+
+    @property
+    def cooling(self) -> float:
+        return 1 / (8 * self.inputs)
 
     @property
     def size_bits(self) -> int:
@@ -52,20 +55,21 @@ class Cleaner(Stage):
             *[("cooling", f.real, ())] * self.cools,
         ]
 
-    def respond(self, f: Format, state: State, x: Values) -> Values:
-        channels, components = x
+    def respond(self, f: Format, state: State, components: Values, channels: Values) -> Values:
         unwanted = np.where(state["excluded"], self._signals(f, components), 0)
         return self._less(f, state, channels, unwanted)
 
-    def learn(self, f: Format, state: State, x: Values, y: Values) -> None:
-        channels, components = x[0], self._signals(f, x[1])
+    def learn(
+        self, f: Format, state: State, components: Values, channels: Values, y: Values
+    ) -> Verdict:
+        components = self._signals(f, components)
         if (abs(components) > f.signal(GLITCH)).any():
-            return
+            return Verdict.TRUST
         step = f.rate(1)
         if self.cools:
             step = step - f.wide(state["cooling"])
             if step > f.rate(SLOWEST):
-                state["cooling"] += f.scale(f.scale(step, step), f.rate(1 / (8 * self.inputs)))
+                state["cooling"] += f.scale(f.scale(step, step), f.rate(self.cooling))
         energy = f.dot(components, components, -self.size_bits) + f.signal(1)
         rates = f.mul(f.shift(f.div(step, energy), -self.size_bits), components)[:, None]
         errors = self._less(f, state, channels, components)
@@ -74,6 +78,10 @@ class Cleaner(Stage):
             state["mixing"] = clip(mixing, MIXING_LIMIT)
         else:
             state["mixing"] += errors * rates
+        return Verdict.TRUST
+
+    def unit(self, f: Format, components: float, channels: float) -> float:
+        return channels
 
     def reopen(self, f: Format, state: State) -> None:
         for name, _, _ in self.fields(f)[1:]:

@@ -36,7 +36,7 @@ class Filter(Stage):
     sample_rate: float
 
     kind = "filter"
-    conditions = True
+    in_place = True
 
     def __post_init__(self) -> None:
         low, high = LOWEST * self.sample_rate, HIGHEST[self.response] * self.sample_rate

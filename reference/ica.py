@@ -59,7 +59,7 @@ class Ica(Whitener):
         return min(100 * max(self.inputs, 8) / UNIT, self.memory / 2)
 
     @property
-    def window(self) -> float:
+    def fit_window(self) -> float:
         """The time over which scores are fitted."""
         return (400 + 75 * self.inputs) / UNIT
 
@@ -201,7 +201,7 @@ class Ica(Whitener):
         gain = f.mul(f.rate(GAIN / UNIT), min(stride, f.signal(SMOOTH_BOOST)))
         state["step"] = f.div(gain, maturity + f.mul(stride, f.signal(self.youth)))
 
-        window = min(f.wide(state["window"]) + block, f.mul(stride, f.signal(self.window)))
+        window = min(f.wide(state["window"]) + block, f.mul(stride, f.signal(self.fit_window)))
         state["window"], state["fit_rate"] = window, f.div(f.rate(1 / UNIT), window)
 
     def _follow(self, f: Format, state: State) -> None:

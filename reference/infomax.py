@@ -7,7 +7,7 @@ from math import pi
 import numpy as np
 
 from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, Values, clip
-from lobekit.reference.stage import Field, State
+from lobekit.reference.stage import Field, State, Verdict
 from lobekit.reference.unmixer import COLUMN_BITS, Unmixer
 
 REACH = 8  # a score's table runs from -REACH to REACH standard deviations, and is level beyond
@@ -75,10 +75,10 @@ class Infomax(Unmixer):
             fields += [("gradient", f.real, (k, k)), ("gathered", np.uint32, ())]
         return fields + [(name, np.uint32, ()) for name in ("age", "tick", "started")]
 
-    def learn(self, f: Format, state: State, x: Values, y: Values) -> None:
+    def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
         if not state["started"]:
             self._begin(f, state)
-            return
+            return Verdict.HOLD
         u, power, loud = self.tame(f, y)
         u = clip(u, f.signal(REACH))
         flat = self._judge(f, state, u)
@@ -99,6 +99,7 @@ class Infomax(Unmixer):
             self._apply(f, state, rate)
             for _ in range(self.inputs):
                 self._tend(f, state, x, loud)
+        return Verdict.TRUST
 
     def reopen(self, f: Format, state: State) -> None:
         state["age"] = 0

@@ -1,7 +1,6 @@
 """Candid covariance-free incremental lobe component analysis: Weng et al. (2004), section 2.9."""
 
 from dataclasses import dataclass
-from math import log
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ class Lca(Stage):
     upkeep: Upkeep | None = None
 
     kind = "lca"
-    gates = True
+    limit_bits = 24
 
     @property
     def watches_drift(self) -> bool:
@@ -54,7 +53,6 @@ class Lca(Stage):
             ("vacant", np.uint32, ()),  # otherwise, the lobe in question
             *(self.upkeep.fields(lobes) if self.upkeep else []),
             *(drift.fields(lobes) if self.watches_drift else []),
-            ("threshold", f.real, ()),  # of novelty; zero until calibrated
         ]
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
@@ -113,26 +111,6 @@ class Lca(Stage):
         return (
             int(np.minimum(state["hits"], 2 * MATURE_HITS).sum()) >= MATURE_HITS * self.components
         )
-
-    @property
-    def explained(self) -> float:
-        """The share of the winner's squared response that is no surprise.
-
-        The largest of c squared responses to white noise is about 1 + ln c.
-        """
-        return 1 - 1 / (1 + log(self.components))
-
-    def score(self, f: Format, x: Values, y: Values) -> tuple[Values, Values]:
-        """For rows of samples and their responses: each one's winner, and its novelty.
-
-        Novelty is the squared Mahalanobis distance under a lobe that has unit variance across
-        its axis and 1 + ln c along it.
-        """
-        lobes = self.lobes(f)
-        winners = np.argmax(lobes.belongingness(y), axis=1)
-        best = np.maximum(lobes.belongingness(y[np.arange(len(y)), winners]), 0)
-        total, along = lobes.energies(f.wide(x), f.wide(best))
-        return winners, np.maximum(total - f.scale(along, f.rate(self.explained)), 0)
 
     def unit(self, f: Format, input_unit: float) -> float:
         return input_unit * self.lobes(f).unit

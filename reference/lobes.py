@@ -93,7 +93,7 @@ class Lobes(ABC):
 
     @abstractmethod
     def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
-        """|y|^2 and l^2 for each row, in one format."""
+        """|y|^2 and l^2, in one format."""
 
 
 class FloatLobes(Lobes):
@@ -141,7 +141,7 @@ class FloatLobes(Lobes):
         state["lobes"][:, j] -= cosine * self.direction(state, other)
 
     def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
-        return self.f.sum(samples * samples, axis=1), responses * responses
+        return self.f.dot(samples, samples), responses * responses
 
 
 class FixedLobes(Lobes):
@@ -235,4 +235,4 @@ class FixedLobes(Lobes):
 
     def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
         along = responses * responses >> (2 * self.bits + self.energy_shift)
-        return (samples * samples).sum(axis=1) >> self.energy_shift, saturate(along)
+        return samples @ samples >> self.energy_shift, saturate(along)

@@ -1,16 +1,16 @@
-"""A chain of stages in one number format, run one sample at a time."""
+"""A list of stages in one number format, run one sample at a time."""
 
 import json
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.reference.formats import FORMATS, Format, Values
+from lobekit.reference.plan import Plan, Signal
 from lobekit.reference.stage import Settings, Stage, State, Verdict
 
 MAX_SIZE = 1024  # of inputs, dimensions and components: fixed-point sums are sized up to here
@@ -33,6 +33,7 @@ class Pipeline(Settings):
 
     dtype: str
     stages: tuple[Stage, ...]
+    output: str | None = None  # the signal that a step returns; by default, the last
 
     def __post_init__(self) -> None:
         if self.dtype not in FORMATS:
@@ -41,53 +42,43 @@ class Pipeline(Settings):
             for what, size in (("inputs", stage.inputs), ("components", stage.outputs)):
                 if not 1 <= size <= MAX_SIZE:
                     raise ValueError(f"a model takes 1 to {MAX_SIZE} {what}, got {size}")
-        for before, stage in pairwise(self.stages):
-            if before.outputs != stage.inputs:
-                raise ValueError(f"{before.name} does not fit {stage.name}")
+        if len({signal.stage.name for signal in self.plan.made}) < len(self.stages):
+            raise ValueError("two stages have the same name")
 
     @cached_property
     def format(self) -> Format:
         return FORMATS[self.dtype]
 
     @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.format, self.stages, self.output)
+
+    @cached_property
     def inputs(self) -> int:
-        return self.stages[0].inputs
+        return self.plan.input.size
 
     @cached_property
     def outputs(self) -> int:
-        return self.stages[-1].outputs
-
-    @property
-    def cleans(self) -> bool:
-        """Whether the outputs are channels again, in place of components."""
-        return self.stages[-1].rejoins
-
-    @cached_property
-    def learner(self) -> "Pipeline":
-        """The stages up to the components."""
-        return Pipeline(self.dtype, self.stages[:-1]) if self.cleans else self
-
-    @cached_property
-    def _head(self) -> "Pipeline":
-        return Pipeline(self.dtype, tuple(takewhile(lambda stage: stage.conditions, self.stages)))
+        return self.plan.output.size
 
     @cached_property
     def input_type(self) -> np.dtype[Any]:
-        return np.dtype(self.stages[0].input_type(self.format))
+        return self.plan.input.type
 
     @cached_property
     def output_type(self) -> np.dtype[Any]:
-        return np.dtype(self.stages[-1].output_type(self.format))
+        return self.plan.output.type
 
-    @property
+    @cached_property
+    def signals_type(self) -> np.dtype[Any]:
+        """A record of every named signal, laid out as in C."""
+        return np.dtype([(n, s.type, (s.size,)) for n, s in self.plan.named.items()], align=True)
+
+    @cached_property
     def input_limit_bits(self) -> int:
         """Float inputs lie below 2**this, so that nothing computed from them overflows."""
-        only_conditions = all(stage.conditions for stage in self.stages)
-        return (
-            60
-            if only_conditions or any(stage.normalises or stage.levels for stage in self.stages)
-            else 24
-        )
+        exposed = [s for s in self.plan.made if not s.reads[0].is_standardised(self.format)]
+        return int(min(signal.stage.limit_bits for signal in exposed))
 
     @cached_property
     def state_type(self) -> np.dtype[Any]:
@@ -103,8 +94,7 @@ class Pipeline(Settings):
 
     def parts(self, state: State) -> list[tuple[Stage, State]]:
         """Each stage with a view of its part of the state."""
-        names = state.dtype.names
-        return [(s, state[s.name] if s.name in names else None) for s in self.stages]
+        return [(stage, _part(state, stage)) for stage in self.stages]
 
     def check(self, samples: NDArray[Any]) -> None:
         """Raise on the first row that a step would refuse. Fixed point refuses none."""
@@ -113,37 +103,40 @@ class Pipeline(Settings):
             if not good.all():
                 raise BadSampleError(int(np.argmin(good)))
 
-    def run(self, state: State, samples: NDArray[Any], learn: bool = True) -> NDArray[Any]:
-        """Respond to each row, and then learn from it. A bad row leaves the state as it was."""
-        f, parts = self.format, self.parts(state)
+    def run(
+        self, state: State, samples: NDArray[Any], learn: bool = True, signals: bool = False
+    ) -> NDArray[Any]:
+        """Respond to each row, and then learn from it. A bad row leaves the state as it was.
+
+        Returns the output or, with `signals`, a record of them all. What is not due is zero.
+        """
+        f, plan = self.format, self.plan
         self.check(samples)
-        outputs = np.empty((len(samples), self.outputs), self.output_type)
+        calls = [(s, _part(state, s.stage)) for s in (plan.made if signals else plan.always)]
+        records = np.zeros(len(samples), self.signals_type)
+        kept = [(s, records[s.name]) for s in (plan.named.values() if signals else [plan.output])]
         for row, sample in enumerate(f.wide(samples)):
-            y = channels = sample
-            signals = []
-            for stage, part in parts:
-                x = (channels, y) if stage.rejoins else y
-                y = stage.respond(f, part, x)
-                channels = y if stage.conditions else channels
-                signals.append((x, y))
-            outputs[row] = y
+            values, lessons = {plan.input: sample}, []
+            for signal, part in calls:
+                reads = [values[read] for read in signal.reads if read in values]
+                ready = len(reads) == len(signal.reads)
+                if ready and (y := signal.stage.respond(f, part, *reads)) is not None:
+                    values[signal] = y
+                    lessons.append((signal.stage, part, *reads, y))
+            for signal, column in kept:
+                column[row] = values.get(signal, 0)
             if learn and not state["frozen"]:
-                self._learn(parts, signals)
-        return outputs
+                self._learn(state, lessons)
+        return records if signals else records[plan.output.name].copy()
 
-    def _learn(self, parts: list[tuple[Stage, State]], signals: list[Values]) -> None:
-        for (stage, part), (x, y) in zip(parts, signals, strict=True):
-            verdict = stage.learn(self.format, part, x, y)
+    def _learn(self, state: State, lessons: list[Values]) -> None:
+        for stage, *lesson in lessons:
+            verdict = stage.learn(self.format, *lesson)
             if verdict == Verdict.CHANGED:
-                for other, its_part in parts:
-                    other.reopen(self.format, its_part)
-            if verdict:
+                for other, part in self.parts(state):
+                    other.reopen(self.format, part)
+            if verdict != Verdict.TRUST:
                 return
-
-    def head(self, state: State, count: int | None = None) -> tuple["Pipeline", State]:
-        """The first so many stages, by default those that filter and centre, and their state."""
-        head = self._head if count is None else Pipeline(self.dtype, self.stages[:count])
-        return head, head.take(state)
 
     def take(self, other: State) -> State:
         """A state of this pipeline, with a copy of each part that the other state has too."""
@@ -160,19 +153,27 @@ class Pipeline(Settings):
         return all(stage.converged(self.format, part) for stage, part in self.parts(state))
 
     def saturations(self, state: State) -> int:
-        return int(state["widen"]["saturations"]) if "widen" in state.dtype.names else 0
+        return sum(stage.saturations(self.format, part) for stage, part in self.parts(state))
 
-    def output_unit(self, input_unit: float) -> float:
+    @property
+    def uncertain(self) -> Any:
+        """The stage that gives the components, if it knows their errors."""
+        signal = self.plan.named.get("components")
+        return signal.stage if signal and signal.stage.has("uncertainty") else None
+
+    def output_unit(self, input_unit: Any) -> Any:
         """The stored output that stands for one, given the stored input that does."""
-        for stage in (self._head if self.cleans else self).stages:
-            input_unit = stage.unit(self.format, input_unit)
-        return input_unit
+        return self.plan.output.unit(self.format, input_unit)
 
-    def linear(self, state: State) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """(matrix, mean) such that stored components are matrix @ (filtered inputs - mean)."""
+    def linear(self, state: State, signal: Signal) -> tuple[NDArray[Any], NDArray[Any]]:
+        """(matrix, mean) such that the stored signal is matrix @ (filtered inputs - mean)."""
         matrix, mean = np.eye(self.inputs), np.zeros(self.inputs)
-        for stage, part in self.learner.parts(state):
-            if (offset := stage.offset(self.format, part)).any():
+        for stage in (each.stage for each in signal.lineage):
+            if (offset := stage.offset(self.format, _part(state, stage))).any():
                 mean += np.linalg.lstsq(matrix, offset)[0]
-            matrix = stage.matrix(self.format, part) @ matrix
+            matrix = stage.matrix(self.format, _part(state, stage)) @ matrix
         return matrix, mean
+
+
+def _part(state: State, stage: Stage) -> State:
+    return state[stage.name] if stage.name in state.dtype.names else None

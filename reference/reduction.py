@@ -51,7 +51,6 @@ class CcipcaWhitener(Ccipca):
     """The paper's whitening, section 2.3: each projection over its standard deviation."""
 
     kind = "ccipca_whitener"
-    normalises = True
 
     @property
     def warm_up(self) -> int:
@@ -68,6 +67,9 @@ class CcipcaWhitener(Ccipca):
         super().maintain(f, state, i)
         variance = max(f.wide(state["variances"][i]), f.signal(1 / 256))
         state["scales"][i] = inverse_root(f, variance)
+
+    def unit(self, f: Format, input_unit: float) -> float:
+        return f.signal_unit
 
     def matrix(self, f: Format, state: State) -> NDArray[np.float64]:
         gains = state["gains"][: self.components].astype(np.float64)

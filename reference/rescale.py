@@ -17,7 +17,6 @@ class Widen(Stage):
     """Clips ADC counts to 24 bits, counts those at either rail, and adds the guard bits."""
 
     kind = "widen"
-    conditions = True
 
     def fields(self, f: Format) -> list[Field]:
         return [("saturations", np.uint32, ())]
@@ -26,6 +25,9 @@ class Widen(Stage):
         railed = int(np.count_nonzero(abs(x) >= 2 ** (ADC_BITS - 1) - 1))
         state["saturations"] = min(int(state["saturations"]) + railed, 2**32 - 1)
         return saturate(x, ADC_BITS) << GUARD_BITS
+
+    def saturations(self, f: Format, state: State) -> int:
+        return int(state["saturations"])
 
     def unit(self, f: Format, input_unit: float) -> float:
         return input_unit * 2**GUARD_BITS

@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields
 from enum import IntEnum
 from importlib import import_module
 from typing import Any, ClassVar
@@ -71,18 +71,19 @@ def _restore(value: Any) -> Any:
 class Stage(Settings):
     """One link of a model. Its C twin is codegen/templates/stages/<kind>.c.j2.
 
-    Only `respond` is required. The template defines a C function for each of `learn`,
-    `reopen`, `converged` and `restart` that the subclass overrides.
+    Only `respond` is required. The template defines a C function for each of `learn`, `reopen`,
+    `restart`, `converged`, `uncertainty` and `saturations` that the subclass overrides.
     """
 
-    inputs: int
+    inputs: int  # the size of the first signal that it reads
+    _: KW_ONLY
+    reads: tuple[str, ...] = ()  # by default, what the stage before it gives
+    gives: str | None = None  # by default, a new signal under the first name that it reads
 
     kind: ClassVar[str]
-    conditions: ClassVar[bool] = False  # its outputs are still the input channels
-    rejoins: ClassVar[bool] = False  # its x is a pair: the conditioned channels, and its input
-    gates: ClassVar[bool] = False  # `learn` returns a verdict
-    normalises: ClassVar[bool] = False  # the output's level does not depend on the input's
-    levels: ClassVar[bool] = False  # it scales its input before it squares it
+    in_place: ClassVar[bool] = False  # it never learns, and may write over what it reads
+    on_demand: ClassVar[bool] = False  # it changes no state, and runs only if its signal is wanted
+    limit_bits: ClassVar[int] = 60  # the floats that it can take lie below 2**this
 
     @property
     def name(self) -> str:
@@ -92,6 +93,16 @@ class Stage(Settings):
     @property
     def outputs(self) -> int:
         return self.inputs
+
+    @property
+    def window(self) -> int:
+        """It gives one value for so many that it reads. For the others, `respond` returns None."""
+        return 1
+
+    @property
+    def delay(self) -> int:
+        """How late its signal is, in samples of what it reads."""
+        return 0
 
     def input_type(self, f: Format) -> Any:
         return f.real
@@ -103,12 +114,13 @@ class Stage(Settings):
         """The state: fields of `f.real` or of 32-bit integers."""
         return []
 
-    def respond(self, f: Format, state: State, x: Values) -> Values:
+    def respond(self, f: Format, state: State, *reads: Any, **_: Any) -> Values:
+        """The signal that it gives, from one argument for each that it reads."""
         raise NotImplementedError
 
-    def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict | None:
-        """Learn from x, whose response was y."""
-        return None
+    def learn(self, f: Format, state: State, *reads_and_response: Any, **_: Any) -> Verdict:
+        """Learn from what `respond` has just read and given."""
+        return Verdict.TRUST
 
     def reopen(self, f: Format, state: State) -> None:
         """Learn quickly again, starting from what is known."""
@@ -119,9 +131,19 @@ class Stage(Settings):
     def converged(self, f: Format, state: State) -> bool:
         return True
 
-    def unit(self, f: Format, input_unit: float) -> float:
-        """The output value that stands for one, given the input value that does."""
-        return f.signal_unit if self.normalises else input_unit
+    def uncertainty(self, f: Format, state: State) -> Values:
+        """Each output's estimated error in radians, as signals."""
+        raise NotImplementedError
+
+    def saturations(self, f: Format, state: State) -> int:
+        return 0
+
+    def upgrade(self, f: Format, state: State, old: dict[str, Any]) -> None:
+        """Finish taking over `old`, each version 1 stage's fields. Like-named ones are copied."""
+
+    def unit(self, f: Format, *units: Any, **_: Any) -> Any:
+        """The output value that stands for one, given the value that does in each signal read."""
+        return units[0]
 
     def matrix(self, f: Format, state: State) -> NDArray[np.float64]:
         """The (outputs, inputs) map between stored values, leaving out any filtering."""
@@ -131,7 +153,8 @@ class Stage(Settings):
         """What is subtracted from the input before `matrix` applies."""
         return np.zeros(self.inputs)
 
-    def overrides(self, method: str) -> bool:
+    def has(self, method: str) -> bool:
+        """Whether the subclass overrides a method."""
         return getattr(type(self), method) is not getattr(Stage, method)
 
 

@@ -35,8 +35,6 @@ class Unmixer(Stage):
     for each channel. Precision then does not depend on any channel's level or unit.
     """
 
-    normalises = True
-
     @property
     def level_bits(self) -> int:
         """Fixed point: a levelled input's Q format, the finest whose sums fit 64 bits."""
@@ -143,6 +141,9 @@ class Unmixer(Stage):
         left = f.shift(column, boost - self.reach_bits - 2 + (31 - COLUMN_BITS) * f.fixed)
         right = f.shift(column, self.reach_bits - 1 + (SIGNAL_BITS - COLUMN_BITS) * f.fixed)
         self.update(f, state, f.rate(0), [(-left, right)])
+
+    def unit(self, f: Format, input_unit: float) -> float:
+        return f.signal_unit
 
     def matrix(self, f: Format, state: State) -> NDArray[np.float64]:
         gains = state["gains"].astype(np.float64)

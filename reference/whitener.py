@@ -22,7 +22,6 @@ class Whitener(Unmixer):
     """
 
     kind = "whitener"
-    gates = True
 
     @property
     def amnesic(self) -> Amnesic:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lobekit.estimators.estimator import Array, Estimator
+from lobekit.estimators.estimator import Array
+from lobekit.estimators.learner import Learner
 from lobekit.picking import beating_at, like_channel
 
 NONE, OFF = "none", "off"
@@ -35,7 +36,7 @@ class Exclusion:
     def needs_samples(self) -> bool:
         return bool(self.like or self.beat)
 
-    def impose(self, model: Estimator, samples: Array | None = None) -> None:
+    def impose(self, model: Learner, samples: Array | None = None) -> None:
         """Replace the model's list, if any option was given."""
         if not self:
             return
@@ -46,7 +47,7 @@ class Exclusion:
             chosen += self._picked(model, samples)
         model.exclude = None if self.numbers == OFF else sorted(set(chosen))
 
-    def _picked(self, model: Estimator, samples: Array) -> list[int]:
+    def _picked(self, model: Learner, samples: Array) -> list[int]:
         chosen = []
         for channel in self.like or ():
             by_number = channel.isdecimal() and channel not in (model.channels_ or ())
@@ -57,10 +58,3 @@ class Exclusion:
                 raise ValueError(f"no component beats {self.beat} times a minute")
             chosen += beating
         return chosen
-
-
-def describe_outputs(model: Estimator) -> str:
-    if model.exclude is None:
-        return f"{model.n_components_} component{'s' * (model.n_components_ > 1)}"
-    removed = ", ".join(map(str, model.exclude)) or NONE
-    return f"{model.n_features_in_} cleaned channels (components removed: {removed})"

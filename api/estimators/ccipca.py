@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.estimators.estimator import Array
-from lobekit.estimators.reduction import Reducing
+from lobekit.estimators.learner import Learner
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.ccipca import Ccipca
 from lobekit.reference.reduction import CcipcaWhitener
 from lobekit.reference.stage import Stage
 
 
-class CCIPCA(Reducing):
+class CCIPCA(Learner):
     """Candid covariance-free incremental principal component analysis, in O(dk) memory.
 
     Parameters
@@ -21,10 +21,6 @@ class CCIPCA(Reducing):
     orthogonalise : False leaves the vectors as the printed algorithm does, overlapping.
     mu : a fixed amnesic constant, in place of the schedule.
     n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
-    dtype : "f64", "f32" or "fixed".
-    backend : "auto", "c" or "numpy". All give the same bits.
-    sample_rate, highpass, lowpass, notch : in hertz.
-    full_scale : for fixed point, the float input that reaches the ADC's rail.
     """
 
     def __init__(
@@ -67,7 +63,8 @@ class CCIPCA(Reducing):
         amnesic = schedule if self.mu is None else Amnesic.constant(self.mu)
         stage = CcipcaWhitener if self.whiten else Ccipca
         k = self._dimensions(inputs, samples)
-        return [*self._conditioning(inputs), stage(inputs, k, amnesic, bool(self.orthogonalise))]
+        learner = stage(inputs, k, amnesic, bool(self.orthogonalise), gives="components")
+        return [*self._conditioning(inputs), learner]
 
     @property
     def explained_variance_(self) -> NDArray[np.float64]:
@@ -86,10 +83,6 @@ class CCIPCA(Reducing):
         return max(1 - float(self.explained_variance_ratio_.sum()), 0.0)
 
     def _variances(self) -> NDArray[np.float64]:
-        state, unit = self._fitted_state(), self._quantizer.unit
-        f = self.pipeline_.format
-        for stage, part in self.pipeline_.parts(state):
-            if isinstance(stage, Ccipca):
-                return stage.variances(f, part) / unit**2
-            unit = stage.unit(f, unit)
-        raise AssertionError("no CCIPCA stage")
+        signal, f = self._components, self.pipeline_.format
+        unit = signal.reads[0].unit(f, self._quantizer.unit)
+        return signal.stage.variances(f, self.state_[signal.stage.name]) / unit**2

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
 
-from lobekit.estimators.estimator import Array, Estimator
-from lobekit.reference.lca import Lca
+from lobekit.estimators.estimator import Array
+from lobekit.estimators.learner import Learner
 
 
-class LobeDensity(Estimator):
+class LobeDensity(Learner):
     """For an estimator that runs the `Lca` stage. Like `transform`, no method here learns."""
 
     @property
@@ -32,7 +32,7 @@ class LobeDensity(Estimator):
     @property
     def threshold_(self) -> float | None:
         """The novelty above which a sample is novel. None until `calibrate`."""
-        return float(self._fitted_state()["lca"]["threshold"]) / self._novelty_unit or None
+        return float(self._fitted_state()["novelty"]["threshold"]) / self._novelty_unit or None
 
     def predict(self, X: ArrayLike) -> Array:
         """Each row's winning lobe."""
@@ -40,7 +40,7 @@ class LobeDensity(Estimator):
 
     def novelty(self, X: ArrayLike) -> Array:
         """Each row's squared distance from its winning lobe's model. Larger is less usual."""
-        return self._place(X)[1].astype(np.float64) / self._novelty_unit
+        return self._place(X)[1]
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Minus `novelty`: as in scikit-learn, lower is less usual."""
@@ -62,7 +62,9 @@ class LobeDensity(Estimator):
             )
         if not novelties[-allowed] > 0:
             raise ValueError("these rows are silent, so they give no threshold")
-        self.state_["lca"]["threshold"] = novelties[-allowed]
+        threshold = novelties[-allowed] * self._novelty_unit
+        threshold = round(threshold) if self.pipeline_.format.fixed else threshold
+        self.state_["novelty"]["threshold"] = threshold
         return self
 
     def is_novel(self, X: ArrayLike) -> Array:
@@ -72,20 +74,10 @@ class LobeDensity(Estimator):
         return self.novelty(X) > self.threshold_
 
     @property
-    def _lca(self) -> Lca:
-        return next(stage for stage in self.pipeline_.stages if isinstance(stage, Lca))
-
-    @property
     def _novelty_unit(self) -> float:
-        lobes = self._lca.lobes(self.pipeline_.format)
-        unit = self._quantizer.unit
-        for stage in self.pipeline_.stages[: self.pipeline_.stages.index(self._lca)]:
-            unit = stage.unit(self.pipeline_.format, unit)
-        return unit**2 / 2**lobes.energy_shift
+        return float(self._quantizer.units["novelty"][0])
 
     def _place(self, X: ArrayLike) -> tuple[Array, Array]:
-        """Winners and novelties, as C gives them."""
-        samples = self.quantize(X)
-        position = self.pipeline_.stages.index(self._lca)
-        responses, white = (self._through(count, samples) for count in (position + 1, position))
-        return self._lca.score(self.pipeline_.format, white, responses)
+        """Each row's winner and novelty."""
+        novelties, winners = self.signals(X)["novelty"].T
+        return winners.astype(np.int64), novelties.astype(np.float64)

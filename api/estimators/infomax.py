@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lobekit.estimators.cleaning import Exclude
 from lobekit.estimators.estimator import Array
-from lobekit.estimators.reduction import Reducing
+from lobekit.estimators.exclusion import Exclude
+from lobekit.estimators.learner import Learner
 from lobekit.information import Function, noise_cost, poisson_noise, transfer_cost
 from lobekit.reference import infomax
 from lobekit.reference.stage import Stage
@@ -16,7 +16,7 @@ KNOTS = np.linspace(-infomax.REACH, infomax.REACH, infomax.KNOTS)
 SCALES = np.ldexp(np.arange(16, 32) / 16, np.arange(-20, 20)[:, None]).ravel()
 
 
-class Infomax(Reducing):
+class Infomax(Learner):
     """ICA by maximising information flow, with the natural gradient: Hyvärinen (2001).
 
     Parameters
@@ -31,10 +31,6 @@ class Infomax(Reducing):
         function is linear, and otherwise 0, since its saturation is the footnote's other remedy.
     block_size : the samples whose gradients make one step.
     exclude : component numbers; the outputs are then the channels without them.
-    dtype : "f64", "f32" or "fixed".
-    backend : "auto", "c" or "numpy". All give the same bits.
-    sample_rate, highpass, lowpass, notch : in hertz.
-    full_scale : for fixed point, the float input that reaches the ADC's rail.
     """
 
     def __init__(
@@ -79,8 +75,10 @@ class Infomax(Reducing):
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
         (scale, score), *flat = map(_tabulate, self._costs())
         block, k = self._size("block_size", 1), self._dimensions(inputs, samples)
-        learner = infomax.Infomax(k, score, flat[0][1] if flat else None, block, scale)
-        return [*self._reduction(inputs, k), Whitener(k), learner]
+        learner = infomax.Infomax(
+            k, score, flat[0][1] if flat else None, block, scale, gives="components"
+        )
+        return [*self._reduction(inputs, k), Whitener(k, gives="white"), learner]
 
     def _costs(self) -> list[Function]:
         """The cost of an output; for extended infomax, of a peaked and of a flat one."""

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from lobekit.estimators.cleaning import Exclude
 from lobekit.estimators.density import LobeDensity
 from lobekit.estimators.estimator import Array
+from lobekit.estimators.exclusion import Exclude
 from lobekit.estimators.quantizer import peak
-from lobekit.estimators.reduction import Reducing
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import SIGNAL_BITS
 from lobekit.reference.lca import Lca
+from lobekit.reference.novelty import Novelty
 from lobekit.reference.reduction import CcipcaWhitener
 from lobekit.reference.rescale import ADC_BITS, GUARD_BITS, Narrow
 from lobekit.reference.stage import Stage
@@ -20,7 +20,7 @@ WHITE_BITS = 10  # in 16 bits, room for peaks of 32 standard deviations
 UPKEEP = {"reseed": Upkeep(), "eliminate": Upkeep(eliminate=True), "none": None, None: None}
 
 
-class LCA(LobeDensity, Reducing):
+class LCA(LobeDensity):
     """Lobe component analysis: the cheapest learner, and the one for any number of features.
 
     Parameters
@@ -35,10 +35,6 @@ class LCA(LobeDensity, Reducing):
     mu : a fixed amnesic constant, in place of the schedule.
     n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
     exclude : component numbers; the outputs are then the channels without them.
-    dtype : "f64", "f32" or "fixed".
-    backend : "auto", "c" or "numpy". All give the same bits.
-    sample_rate, highpass, lowpass, notch : in hertz.
-    full_scale : for fixed point, the float input that reaches the ADC's rail.
     """
 
     _dimensions_parameter = "n_dimensions"
@@ -92,17 +88,20 @@ class LCA(LobeDensity, Reducing):
         k = self._dimensions(inputs, samples)
         components = self._size("n_components", k)
         upkeep = UPKEEP[self.upkeep] if components > 1 else None  # a lone lobe has no rival
-        lca = Lca(k, components, amnesic, bool(self.symmetric), upkeep)
-        return [*self._front(inputs, k, samples), lca]
+        lca = Lca(k, components, amnesic, bool(self.symmetric), upkeep, gives="components")
+        front = self._front(inputs, k, samples)
+        white = front[-1].gives if front else None
+        novelty = Novelty(k, lca, reads=(white or "channels", "components"), gives="novelty")
+        return [*front, lca, novelty]
 
     def _front(self, inputs: int, k: int, samples: Array | None) -> list[Stage]:
         """The stages that make the input white and, in fixed point, 16 bits wide."""
         if self.whiten == "ccipca":
-            stages = [*self._conditioning(inputs), CcipcaWhitener(inputs, k)]
+            stages = [*self._conditioning(inputs), CcipcaWhitener(inputs, k, gives="white")]
         elif isinstance(self.whiten, str):
             raise ValueError(f'whiten must be True, False or "ccipca", got {self.whiten!r}')
         elif self.whiten:
-            stages = [*self._reduction(inputs, k), Whitener(k)]
+            stages = [*self._reduction(inputs, k), Whitener(k, gives="white")]
         elif k < inputs:
             raise ValueError("white input has no dimensions to drop: n_dimensions needs whiten")
         else:
@@ -110,9 +109,12 @@ class LCA(LobeDensity, Reducing):
         if self.dtype != "fixed":
             return stages
         if self.whiten:
-            return [*stages, Narrow(k, SIGNAL_BITS - WHITE_BITS)]
+            return [*stages, Narrow(k, SIGNAL_BITS - WHITE_BITS, gives="white")]
         counts = samples is not None and np.issubdtype(samples.dtype, np.integer)
         short = samples is not None and counts and peak(samples) <= 2**15
         if len(stages) == 1 and (short or not counts):
             return []  # the C function takes int16_t as it is
-        return [*stages, Narrow(inputs, GUARD_BITS + (0 if short else ADC_BITS - 16))]
+        return [
+            *stages,
+            Narrow(inputs, GUARD_BITS + (0 if short else ADC_BITS - 16), gives="white"),
+        ]

@@ -1,13 +1,13 @@
 """The OnlineICA estimator."""
 
-from lobekit.estimators.cleaning import Exclude
 from lobekit.estimators.estimator import Array
-from lobekit.estimators.reduction import Reducing
+from lobekit.estimators.exclusion import Exclude
+from lobekit.estimators.learner import Learner
 from lobekit.reference.ica import Ica
 from lobekit.reference.stage import Stage
 
 
-class OnlineICA(Reducing):
+class OnlineICA(Learner):
     """Independent component analysis in one pass, with nothing to tune.
 
     It finds peaked and flat sources alike, follows a mixture that drifts, and starts over by
@@ -18,10 +18,6 @@ class OnlineICA(Reducing):
     n_components : the number of sources, at most that of the inputs, or the share of the
         variance to keep. Default: one for each input.
     exclude : components to remove. The outputs are then the input channels without them.
-    dtype : "f64", "f32" or "fixed".
-    backend : "auto", "c" or "numpy". All give the same bits.
-    sample_rate, highpass, lowpass, notch : in hertz.
-    full_scale : for fixed point, the float input that reaches the ADC's rail.
     """
 
     def __init__(
@@ -49,4 +45,4 @@ class OnlineICA(Reducing):
 
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
         k = self._dimensions(inputs, samples)
-        return [*self._reduction(inputs, k), Ica(k)]
+        return [*self._reduction(inputs, k), Ica(k, gives="components")]

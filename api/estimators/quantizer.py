@@ -38,6 +38,8 @@ class Quantizer:
         self._fixed = self.pipeline.format.fixed
         self._rail = 2 ** (min(ADC_BITS, 8 * self._type.itemsize) - 1)
         self.unit = self._rail / self.full_scale if self._fixed and self.full_scale else 1.0
+        f, named = self.pipeline.format, self.pipeline.plan.named
+        self.units = {name: signal.unit(f, self.unit) for name, signal in named.items()}
         self.output_unit = self.pipeline.output_unit(self.unit)
 
     def __call__(self, samples: NDArray[Any]) -> NDArray[Any]:
@@ -65,6 +67,10 @@ class Quantizer:
             )
         return samples.astype(self._type, order="C")
 
-    def restore(self, outputs: NDArray[Any]) -> NDArray[Any]:
-        """Stored outputs as floats."""
-        return outputs / self.output_unit if self._fixed else outputs
+    def restore(self, outputs: NDArray[Any], signal: str | None = None) -> NDArray[Any]:
+        """Stored outputs, or another signal, as floats."""
+        return (
+            outputs / (self.units[signal] if signal else self.output_unit)
+            if self._fixed
+            else outputs
+        )

@@ -14,9 +14,10 @@ import numpy as np
 import lobekit
 from lobekit.estimators.estimator import Estimator
 from lobekit.reference import checkpoint
+from lobekit.reference.migration import upgrade_pipeline
 from lobekit.reference.stage import Settings
 
-VERSION = 1
+VERSION = 2
 FUNCTION = "a function, which model files do not hold"  # its stage has what it needs of it
 MAX_BYTES = 2**27  # several times the largest model
 
@@ -112,7 +113,8 @@ def _restore(description: dict[str, Any], state: bytes) -> Estimator:
     model: Estimator = kind(**description["parameters"])
     if description["feature_names"] is not None:
         model.feature_names_in_ = np.array(description["feature_names"], dtype=object)
-    pipeline = Settings.restore(description["pipeline"])
+    restore = upgrade_pipeline if description["version"] == 1 else Settings.restore
+    pipeline = restore(description["pipeline"])
     model._adopt(pipeline, checkpoint.decode(pipeline, state), description["full_scale"])
     model.n_samples_seen_ = description["samples_seen"]
     model.channels_, model.units_ = description["channels"], description["units"]

@@ -18,6 +18,7 @@ from sklearn.base import clone
 
 from lobekit.estimators.cleaning import Exclude
 from lobekit.estimators.estimator import Estimator
+from lobekit.estimators.learner import Learner
 from lobekit.summary import channel_names, channel_units, spectrum
 
 MOST_TRACES = 32
@@ -26,7 +27,7 @@ INPUT, COMPONENT, FAINT = "#37474f", "#1565c0", "#ef9a9a"
 
 
 def signals(
-    model: Estimator,
+    model: Learner,
     X: ArrayLike,
     start: float | None = None,
     duration: float | None = None,
@@ -50,7 +51,7 @@ def signals(
 
 
 def cleaning(
-    model: Estimator,
+    model: Learner,
     X: ArrayLike,
     exclude: Exclude = None,
     start: float | None = None,
@@ -74,7 +75,7 @@ def cleaning(
     return figure
 
 
-def spectra(model: Estimator, X: ArrayLike) -> Figure:
+def spectra(model: Learner, X: ArrayLike) -> Figure:
     """Power spectra of the inputs, as recorded, and of the components."""
     figure, panels = _figure(11, 4.5, ncols=2, sharex=True)
     units = set(channel_units(model))
@@ -98,7 +99,7 @@ def spectra(model: Estimator, X: ArrayLike) -> Figure:
     return figure
 
 
-def mixing(model: Estimator) -> Figure:
+def mixing(model: Learner) -> Figure:
     """How strongly each component appears in each channel."""
     weights = model.mixing_ / np.abs(model.mixing_).max(axis=0).clip(TINY)
     channels, count = weights.shape
@@ -112,7 +113,7 @@ def mixing(model: Estimator) -> Figure:
     return figure
 
 
-def convergence(model: Estimator, X: ArrayLike) -> Figure:
+def convergence(model: Learner, X: ArrayLike) -> Figure:
     """Learn `X` afresh, and show how far each component is from where it ends."""
     data = np.asarray(X)
     learner = clone(model.excluding(None))
@@ -134,7 +135,7 @@ def convergence(model: Estimator, X: ArrayLike) -> Figure:
     return figure
 
 
-def lobes(model: Estimator, X: ArrayLike, channels: tuple[int, int] = (0, 1)) -> Figure:
+def lobes(model: Learner, X: ArrayLike, channels: tuple[int, int] = (0, 1)) -> Figure:
     """Two channels against each other, coloured by the strongest component, with its direction."""
     if model.n_features_in_ < 2:
         raise ValueError("a plot of lobes needs at least two channels")
@@ -159,7 +160,7 @@ def lobes(model: Estimator, X: ArrayLike, channels: tuple[int, int] = (0, 1)) ->
 
 
 def filters(
-    model: Estimator, X: ArrayLike | None = None, shape: tuple[int, int] | None = None
+    model: Learner, X: ArrayLike | None = None, shape: tuple[int, int] | None = None
 ) -> Figure:
     """The features of a model of image patches as a mosaic; given `X`, the most hit come first."""
     count, inputs = model.components_.shape
@@ -182,7 +183,7 @@ def filters(
     return figure
 
 
-def hits(model: Estimator, X: ArrayLike) -> Figure:
+def hits(model: Learner, X: ArrayLike) -> Figure:
     """The share of samples for which each component responds most strongly."""
     counts = _hits(model, X)
     figure, axes = _figure(8, 4)
@@ -194,11 +195,11 @@ def hits(model: Estimator, X: ArrayLike) -> Figure:
     return figure
 
 
-def _components(model: Estimator, X: ArrayLike) -> NDArray:
+def _components(model: Learner, X: ArrayLike) -> NDArray:
     return np.asarray(model.excluding(None).transform(X))
 
 
-def _features(model: Estimator) -> NDArray:
+def _features(model: Learner) -> NDArray:
     """(c, d): each component's direction in white space, taken back to the input's.
 
     `mixing_` would do for orthogonal components, but the inverse of overlapping lobes is noise.
@@ -209,13 +210,13 @@ def _features(model: Estimator) -> NDArray:
     return model.components_ @ colouring @ colouring.T
 
 
-def _winners(model: Estimator, X: ArrayLike) -> NDArray:
+def _winners(model: Learner, X: ArrayLike) -> NDArray:
     if hasattr(model, "predict"):
         return model.excluding(None).predict(X)
     return np.abs(_components(model, X)).argmax(axis=1)
 
 
-def _hits(model: Estimator, X: ArrayLike) -> NDArray:
+def _hits(model: Learner, X: ArrayLike) -> NDArray:
     return np.bincount(_winners(model, X), minlength=len(model.components_))
 
 
@@ -224,7 +225,7 @@ def _figure(width: float, height: float, **layout: Any) -> tuple[Figure, Any]:
 
 
 def _window(
-    model: Estimator, length: int, start: float | None, duration: float | None, origin: float
+    model: Learner, length: int, start: float | None, duration: float | None, origin: float
 ) -> tuple[slice, NDArray]:
     """The rows to draw, and their times."""
     rate = model.sample_rate or 1
@@ -273,7 +274,7 @@ def _title(title: str, count: int, most: int = MOST_TRACES) -> str:
     return title if count <= most else f"{title} (first {most} of {count})"
 
 
-def _time_label(model: Estimator) -> str:
+def _time_label(model: Learner) -> str:
     return "time (s)" if model.sample_rate else "time (samples)"
 
 

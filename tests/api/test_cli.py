@@ -270,7 +270,7 @@ def test_demo_without_a_compiler_says_so(run, monkeypatch):
     def missing(*_):
         raise MissingToolError("this needs gcc")
 
-    monkeypatch.setattr("lobekit.command_demo.verify", missing)
+    monkeypatch.setattr("lobekit.verification.verify", missing)
     text = run("demo")
     assert "Not verified on host" in text and "Bit-exact" not in text
     assert float(re.search(r"([\d.]+) rad", text)[1]) < 0.05

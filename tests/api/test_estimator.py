@@ -4,7 +4,7 @@ from zoo import DEVICE_FORMATS, FILTERS, LEARNERS
 
 import lobekit
 from lobekit import LCA
-from lobekit.estimators.running import BLOCK_VALUES
+from lobekit.estimators.estimator import BLOCK_VALUES
 from lobekit.metrics import laplace_mixture
 
 X = laplace_mixture(4, 3000, seed=0)[0] * 1e-5 + 3e-4

@@ -40,7 +40,11 @@ def test_finds_the_foetal_heartbeat(dtype, data):
 def test_without_upkeep_it_is_section_2_9(mu):
     samples, c = sources(3, 2000), 4
     model = LCA(c, whiten=False, upkeep="none", mu=mu, dtype="f64").fit(samples)
-    amnesic, v, n = model.pipeline_.stages[-1].amnesic, samples[:c].copy(), np.ones(c)
+    amnesic, v, n = (
+        model.pipeline_.plan.named["components"].stage.amnesic,
+        samples[:c].copy(),
+        np.ones(c),
+    )
     for y in samples[c:]:
         responses = v @ y / np.linalg.norm(v, axis=1)
         j = np.argmax(abs(responses))

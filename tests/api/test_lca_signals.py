@@ -29,8 +29,12 @@ def learned(dtype, *parts):
     model = LCA(dtype=dtype, full_scale=RAIL)
     for part in parts:
         assert abs(model.stream(part)).max() < np.inf
-    lengths = np.linalg.norm(model.pipeline_.stages[-1].matrix(*lca_of(model)), axis=1)
-    assert lengths.max() <= 1.02 * model.pipeline_.stages[-1].unit(model.pipeline_.format, 1)
+    lengths = np.linalg.norm(
+        model.pipeline_.plan.named["components"].stage.matrix(*lca_of(model)), axis=1
+    )
+    assert lengths.max() <= 1.02 * model.pipeline_.plan.named["components"].stage.unit(
+        model.pipeline_.format, 1
+    )
     return model
 
 

@@ -27,7 +27,7 @@ def run(command, folder, **options):
 
 
 def driver(model):
-    scores = ["-DSCORES"] * (model.pipeline_.stages[-1].kind == "lca")
+    scores = ["-DSCORES"] * ("novelty" in model.pipeline_.plan.named)
     return [*scores, "-Isrc", HERE / "drive.c", "src/m.c", "-o", "drive"]
 
 

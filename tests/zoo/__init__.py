@@ -46,10 +46,14 @@ def rough_signal(inputs, calm, seed=0):
     return samples
 
 
-def continue_on_exact_signal(model):
-    """Stream a mixture that is the same on every machine. Returns a digest of all that results."""
-    inputs = model.n_features_in_
+def exact_signal(inputs):
+    """A mixture that is the same on every machine."""
     noise = np.frombuffer(hashlib.shake_128(b"lobekit").digest((10_000 + inputs) * inputs), np.int8)
     rows = noise.astype(np.int64).reshape(-1, inputs)
-    mixture = (rows[inputs:] ** 3) @ rows[:inputs] / 2**21
+    return (rows[inputs:] ** 3) @ rows[:inputs] / 2**21
+
+
+def continue_on_exact_signal(model):
+    """Returns a digest of all that results."""
+    mixture = exact_signal(model.n_features_in_)
     return hashlib.sha256(model.stream_raw(mixture).tobytes() + model.to_bytes()).hexdigest()

@@ -22,15 +22,17 @@ def excluding(
 
     The cleaner starts from `mixing`, if given, in stored inputs for each unit of a component.
     """
-    learner = pipeline.learner
+    stages = tuple(stage for stage in pipeline.stages if not isinstance(stage, Cleaner))
+    components = pipeline.plan.named["components"]
     if exclude is None:
+        learner = Pipeline(pipeline.dtype, stages, components.name)
         return learner, learner.take(state)
-    if not any(stage.normalises for stage in learner.stages):
+    if not components.is_standardised(pipeline.format):
         raise ValueError("exclude needs a model that whitens")
-    mask = _mask(exclude, learner.outputs)
-    component_bits = int(learner.output_unit(1)).bit_length() - 1
-    cleaner = Cleaner(learner.outputs, learner.inputs, component_bits)
-    cleaning = Pipeline(learner.dtype, (*learner.stages, cleaner))
+    mask, bits = _mask(exclude, components.size), int(components.unit(pipeline.format)).bit_length()
+    reads = ("components", "channels")
+    cleaner = Cleaner(components.size, pipeline.inputs, bits - 1, reads=reads, gives="cleaned")
+    cleaning = Pipeline(pipeline.dtype, (*stages, cleaner), "cleaned")
     state = cleaning.take(state)
     part, f = state["cleaner"], cleaning.format
     part["excluded"] = mask

@@ -1,0 +1,62 @@
+"""How the commands describe a model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from lobekit.cli import terminal
+from lobekit.estimators.estimator import Estimator
+from lobekit.summary import Component
+
+MOST_TABLE_ROWS = 32
+
+
+def print_components(model: Estimator, components: Sequence[Component]) -> None:
+    unit = "Hz" if model.sample_rate else "/sample"
+    rows = [
+        (
+            str(index),
+            f"{each.variance_share:.1%}",
+            f"{each.kurtosis:.1f}",
+            f"{float(f'{each.main_frequency:.3g}'):g} {unit}",
+            each.strongest_channel,
+            f"{each.beats_per_minute:.0f}" if each.beats_per_minute else "",
+        )
+        for index, each in enumerate(components[:MOST_TABLE_ROWS])
+    ]
+    header = ("component", "variance", "kurtosis", "main frequency", "strongest in", "beats/min")
+    width = len(header) if any(row[-1] for row in rows) else -1
+    terminal.print_table(header[:width], [row[:width] for row in rows])
+    if len(components) > len(rows):
+        print(f"and {len(components) - len(rows)} more, which --json lists")
+
+
+def print_verdict(model: Estimator) -> None:
+    learned = f"{type(model).__name__} ({model.dtype})"
+    if model.converged_:
+        print(f"{learned} converged within {model.n_samples_seen_:,} samples.")
+    else:
+        print(
+            f"{learned} has not converged after {model.n_samples_seen_:,} samples. "
+            "Give it more with --resume, or let the device go on learning."
+        )
+    if model.dtype == "fixed" and model.full_scale_:
+        print(f"Full scale is ±{model.full_scale_:g}, in the input's units.")
+    if model.saturations_:
+        print(f"{model.saturations_:,} values were at the rails; raise --full-scale.")
+
+
+def describe_outputs(model: Any) -> str:
+    if getattr(model, "exclude", None) is not None:
+        removed = ", ".join(map(str, model.exclude)) or "none"
+        return f"{model.n_features_in_} cleaned channels (components removed: {removed})"
+    if hasattr(model, "n_components_"):
+        return f"{model.n_components_} component{'s' * (model.n_components_ > 1)}"
+    return str(model._gives)
+
+
+def print_result(result: Any, as_json: bool) -> None:
+    if as_json:
+        terminal.print_json(asdict(result))
+    else:
+        print(result)

@@ -1,0 +1,193 @@
+"""An estimator that finds components, and can give the channels back without some of them."""
+
+from copy import copy
+from numbers import Integral, Real
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
+from sklearn.utils.validation import check_array
+
+from lobekit.estimators.estimator import Array, Estimator
+from lobekit.estimators.exclusion import Exclude, excluding
+from lobekit.estimators.quantizer import Quantizer
+from lobekit.reference.pipeline import Pipeline
+from lobekit.reference.plan import Signal
+from lobekit.reference.reduction import Reducer
+from lobekit.reference.stage import Stage, State
+
+FIRST_TRIAL = 16
+
+
+class Learner(Estimator):
+    """What OnlineICA, LCA, CCIPCA and Infomax share."""
+
+    _output = "components"
+    _dimensions_parameter: ClassVar[str] = "n_components"  # k: a count, or a share of the variance
+
+    def _blank(self, inputs: int, samples: Array | None) -> tuple[Pipeline, State]:
+        return excluding(*super()._blank(inputs, samples), self.exclude)
+
+    def _reduction(self, inputs: int, k: int) -> list[Stage]:
+        """Conditioning, then CCIPCA's reducer if there are dimensions to drop."""
+        return self._conditioning(inputs) + (
+            [Reducer(inputs, k, gives="reduced")] if k < inputs else []
+        )
+
+    def _dimensions(self, inputs: int, samples: Array | None) -> int:
+        if (share := self._share()) is not None:
+            if samples is None:
+                raise self._needs_recording()
+            return self._dimensions_holding(share, samples)
+        if (k := self._size(self._dimensions_parameter, inputs)) > inputs:
+            raise ValueError(
+                f"{self._dimensions_parameter}={k} exceeds the inputs, n_features={inputs}"
+            )
+        return k
+
+    def _share(self) -> float | None:
+        value = getattr(self, self._dimensions_parameter)
+        fraction = isinstance(value, Real) and not isinstance(value, Integral)
+        return float(value) if fraction and 0 < float(value) < 1 else None
+
+    def _dimensions_holding(self, share: float, samples: Array) -> int:
+        """Weng's section 2.3. Trial passes double k, so that memory stays O(dk)."""
+        from lobekit.estimators.ccipca import CCIPCA
+
+        shared = ("backend", "sample_rate", "highpass", "lowpass", "notch")
+        settings = {name: getattr(self, name) for name in shared}
+        inputs, k = samples.shape[1], FIRST_TRIAL
+        while True:
+            trial = CCIPCA(min(k, inputs), dtype="f64", **settings).fit(samples)
+            enough = np.cumsum(trial.explained_variance_ratio_) >= share
+            if enough.any():
+                return int(np.argmax(enough)) + 1
+            if k >= inputs:
+                return max(int(np.count_nonzero(trial.explained_variance_)), 1)
+            k *= 2
+
+    def _begin(self, X: ArrayLike, whole: bool, keep: bool) -> Array:
+        if not whole and self._share() is not None:
+            raise self._needs_recording()
+        return super()._begin(X, whole, keep)
+
+    def _needs_recording(self) -> ValueError:
+        return ValueError(
+            f"{self._dimensions_parameter} as a share of the variance needs a whole recording: "
+            "call fit first, or give a count"
+        )
+
+    # What was learned
+
+    @property
+    def n_components_(self) -> int:
+        return self._components.size
+
+    @property
+    def _components(self) -> Signal:
+        self._fitted_state()
+        return self.pipeline_.plan.named["components"]
+
+    def _matrix(self, signal: Signal) -> NDArray[np.float64]:
+        unit, f = self._quantizer.unit, self.pipeline_.format
+        return self.pipeline_.linear(self.state_, signal)[0] * unit / signal.unit(f, unit)
+
+    @property
+    def components_(self) -> NDArray[np.float64]:
+        """(c, d): from centred input, in its own units, to components."""
+        return self._matrix(self._components)
+
+    @property
+    def mixing_(self) -> Array:
+        """(d, c): how much of each component is in each input."""
+        components = self.components_
+        # Channels may differ in unit by more than the pseudo-inverse's tolerance.
+        lengths = np.linalg.norm(components, axis=0)
+        if len(components) < len(lengths) or not lengths.all():
+            return np.linalg.pinv(components)
+        return np.linalg.pinv(components / lengths) / lengths[:, None]
+
+    @property
+    def mean_(self) -> NDArray[np.float64]:
+        """(d,): what centring subtracts. Zeros behind a high-pass, which leaves no mean."""
+        signal = self._components
+        return self.pipeline_.linear(self.state_, signal)[1] / self._quantizer.unit
+
+    @property
+    def whitening_(self) -> NDArray[np.float64]:
+        """(k, d): from centred input to white signals. Only a model that whitens has it."""
+        for signal in self._components.lineage:
+            if signal.is_standardised(self.pipeline_.format):
+                return self._matrix(signal)
+        raise AttributeError(f"{self!r} does not whiten")
+
+    @property
+    def uncertainty_(self) -> NDArray[np.float64]:
+        """(c,): each component's estimated error, in radians."""
+        state, f = self._fitted_state(), self.pipeline_.format
+        if not (stage := self.pipeline_.uncertain):
+            raise AttributeError(f"{self!r} does not estimate its errors")
+        return np.asarray(stage.uncertainty(f, state[stage.name]), np.float64) / f.signal_unit
+
+    @property
+    def n_iter_(self) -> int:
+        """Passes over the data, under FastICA's name: always one."""
+        self._fitted_state()
+        return 1
+
+    def inverse_transform(self, X: ArrayLike) -> Array:
+        """The conditioned input, with its mean, that best explains these components."""
+        components, mixing = check_array(X), self.mixing_
+        if components.shape[1] != mixing.shape[1]:
+            raise ValueError(f"expected {mixing.shape[1]} components, got {components.shape[1]}")
+        return components @ mixing.T + self.mean_
+
+    # Cleaning
+
+    @property
+    def exclude(self) -> Exclude:
+        """With a list, even an empty one, the outputs are the channels less these components.
+
+        Setting it on a fitted model takes effect at once, and keeps all that was learned.
+        """
+        return self.__dict__.get("exclude")
+
+    @exclude.setter
+    def exclude(self, components: Exclude) -> None:
+        if self.__sklearn_is_fitted__():
+            is_new = components is not None and self.exclude is None
+            mixing = self.mixing_ * self._quantizer.unit if is_new else None
+            pipeline, state = excluding(self.pipeline_, self.state_, components, mixing)
+            self.pipeline_, self.state_, self._runner = pipeline, state, None
+            self._quantizer = Quantizer(pipeline, self.full_scale_)
+        self.__dict__["exclude"] = components
+
+    def excluding(self, components: Exclude) -> Self:
+        """A copy with another `exclude`."""
+        other = copy(self)
+        other.exclude = components
+        return other
+
+    def clean(self, X: ArrayLike, exclude: Exclude = None) -> Array:
+        """`condition(X)` less these components, or else less those of the model's own list."""
+        exclude = self.exclude if exclude is None else exclude
+        return self.excluding([] if exclude is None else exclude).transform(X)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        naming = ClassNamePrefixFeaturesOutMixin if self.exclude is None else OneToOneFeatureMixin
+        return naming.get_feature_names_out(self, input_features)
+
+    def reset(self) -> Self:
+        return super().reset()._noting_exclusions()
+
+    def load_bytes(self, data: bytes) -> Self:
+        return super().load_bytes(data)._noting_exclusions()
+
+    def _noting_exclusions(self) -> Self:
+        """A reset empties the list, and a device may have changed it."""
+        if self.exclude is not None:
+            excluded = np.flatnonzero(self.state_["cleaner"]["excluded"]).tolist()
+            if set(excluded) != set(self.exclude):
+                self.__dict__["exclude"] = excluded
+        return self
