@@ -82,7 +82,7 @@ class Stage(Settings):
 
     kind: ClassVar[str]
     in_place: ClassVar[bool] = False  # it never learns, and may write over what it reads
-    on_demand: ClassVar[bool] = False  # it changes no state, and runs only if its signal is wanted
+    on_demand: ClassVar[bool] = False  # it reads nothing learned, and runs only if asked for
     limit_bits: ClassVar[int] = 60  # the floats that it can take lie below 2**this
 
     @property

@@ -15,6 +15,7 @@ import typer
 import lobekit
 from lobekit import cli
 from lobekit.cli import excerpt
+from lobekit.cli.plot import View
 from lobekit.estimators.estimator import Estimator
 from lobekit.firmware.tools import MissingToolError
 from lobekit.metrics import beat_f1, laplace_mixture
@@ -232,7 +233,7 @@ def test_excerpt(count, stop):
 def test_plot_writes_every_view(run):
     write("four.csv", laplace_mixture(4, 2000, seed=0)[0], list("abcd"))
     run("fit four.csv --highpass 1")
-    for view in cli.View.__args__:
+    for view in View.__args__:
         exclude = "--exclude 0" if view == "cleaning" else ""
         run(f"plot four.npz four.csv --view {view} --start 2 --duration 3 {exclude}")
         assert Path(f"four-{view}.png").read_bytes().startswith(b"\x89PNG")

@@ -53,7 +53,7 @@ def test_truncated_or_altered_files_never_load_as_another_model(saved):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda d: d.update(version=2), "newer lobekit"),
+        (lambda d: d.update(version=3), "newer lobekit"),
         (lambda d: d.update(estimator="load"), "damaged"),
         (lambda d: d["pipeline"].update({"class": "os.system"}), "damaged"),
         (lambda d: d["pipeline"]["stages"][0].update(inputs=10**9), "1024"),
@@ -82,7 +82,7 @@ def test_a_pickle_is_not_run(tmp_path):
 def test_unfit_checkpoints_are_refused(saved):
     model = load(saved)
     good = model.to_bytes()
-    newer = good[:4] + b"\x02" + good[5:-4]
+    newer = good[:4] + b"\x03" + good[5:-4]
     for checkpoint, cause in [
         (b"", "not a lobekit checkpoint"),
         (good[:-1], "truncated or altered"),

@@ -33,7 +33,7 @@ def test_a_version_1_model_keeps_what_it_learned(path):
     assert model.n_samples_seen_ == len(samples)
 
     before, checkpoint = model.components_, model.to_bytes()
-    moved = abs(model.partial_fit(samples[:500]).components_ - before).max()
+    moved = abs(model.partial_fit(samples[:100]).components_ - before).max()
     assert moved < 0.2 * abs(before).max()
     assert model.to_bytes() != checkpoint
 

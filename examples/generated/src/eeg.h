@@ -35,7 +35,8 @@ typedef enum {
     EEG_BAD_SAMPLE,     /* NaN, infinite or huge; fixed point has no such samples */
     EEG_BAD_CHECKPOINT, /* truncated, altered, or not a checkpoint */
     EEG_OTHER_MODEL,    /* a sound checkpoint, of other sizes, settings or format version */
-    EEG_BAD_COMPONENT   /* no component has that number */
+    EEG_BAD_COMPONENT,  /* no component has that number */
+    EEG_OTHER_BITS      /* this build computes other bits than Python does */
 } eeg_status;
 
 typedef struct {
