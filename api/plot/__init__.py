@@ -16,8 +16,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from lobekit.estimators.exclusion import Exclude
 from lobekit.estimators.estimator import Estimator
+from lobekit.estimators.exclusion import Exclude
 from lobekit.estimators.learner import Learner
 from lobekit.summary import channel_names, channel_units, spectrum
 
