@@ -1,7 +1,6 @@
 """Write a recording block by block, so that the file appears whole or not at all."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lobekit.io.drafts import draft_of
 from lobekit.io.formats import check_rate, format_of
 from lobekit.io.source import Labels, Write, check_shape
 
@@ -49,23 +49,7 @@ def open_output(
     if path.exists() and any(path.samefile(other) for other in inputs):
         raise ValueError(f"{path} is an input; choose another name for the output")
     writer = format_of(path).writer
-    with _draft_of(path) as draft, writer(draft, labels) as write:
+    with draft_of(path) as draft, writer(draft, labels) as write:
         yield (output := Output(write, len(channels)))
         if not output.samples:
             raise ValueError(f"no samples to write to {path}")
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not an ordinary file")
-    if not target.parent.is_dir():
-        raise ValueError(f"the folder {path.parent} does not exist")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".lobekit-") as folder:
-        yield (draft := Path(folder, path.name))
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
