@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -74,9 +75,11 @@ class HostPipeline:
         return result
 
 
-@lru_cache(maxsize=64)
 def compiled(pipeline: Pipeline) -> HostPipeline:
-    return HostPipeline(pipeline)
+    return _compiled(replace(pipeline, input_unit=1))  # one library serves every scale
+
+
+_compiled = lru_cache(maxsize=64)(HostPipeline)
 
 
 def _load(pipeline: Pipeline) -> Any:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from lobekit.codegen import manifest
 from lobekit.codegen.manifest import Manifest
@@ -54,7 +55,7 @@ def write_project(
     model_file: bytes,
     channels: list[str] | None,
     units: list[str] | None,
-    input_unit: float,
+    input_unit: Any,
     sample_rate: float | None,
     overwrite: bool,
 ) -> None:

@@ -41,7 +41,9 @@ def decode(pipeline: Pipeline, data: bytes) -> State:
         return np.frombuffer(body, pipeline.state_type).reshape(())
     if version == 1 and (state := upgrade_state(pipeline, fingerprint, bytes(body))) is not None:
         return state
-    raise ValueError("the checkpoint is from a model with other sizes or settings")
+    raise ValueError(
+        "the checkpoint is from a model with other sizes or settings, or another full_scale"
+    )
 
 
 def copy(state: State) -> State:

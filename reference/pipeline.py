@@ -34,6 +34,7 @@ class Pipeline(Settings):
     dtype: str
     stages: tuple[Stage, ...]
     output: str | None = None  # the signal that a step returns; by default, the last
+    input_unit: Any = 1  # fixed point: the counts in one unit of the user's, or a tuple of them
 
     def __post_init__(self) -> None:
         if self.dtype not in FORMATS:
@@ -98,10 +99,8 @@ class Pipeline(Settings):
 
     def check(self, samples: NDArray[Any]) -> None:
         """Raise on the first row that a step would refuse. Fixed point refuses none."""
-        if not self.format.fixed:
-            good = (abs(samples) < 2.0**self.input_limit_bits).all(axis=1)
-            if not good.all():
-                raise BadSampleError(int(np.argmin(good)))
+        if not self.format.fixed and not (good := abs(samples) < 2.0**self.input_limit_bits).all():
+            raise BadSampleError(int(np.argmin(good.all(axis=1))))
 
     def run(
         self, state: State, samples: NDArray[Any], learn: bool = True, signals: bool = False

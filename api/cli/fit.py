@@ -37,7 +37,9 @@ def command(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Learn from a recording, in one pass, and save the model."""
+    """Learn from a recording, and save the model."""
+    import numpy as np
+
     from lobekit.cli import report, terminal, training
     from lobekit.cli.exclusion import Exclusion
     from lobekit.summary import summarize
@@ -68,7 +70,7 @@ def command(
                 "estimator": type(model).__name__,
                 "dtype": model.dtype,
                 **terminal.describe_input(recording),
-                "full_scale": model.full_scale_,
+                "full_scale": np.array(model.full_scale_).tolist(),
                 "saturations": model.saturations_,
                 "converged": model.converged_,
                 "exclude": getattr(model, "exclude", None),

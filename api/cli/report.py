@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from lobekit.cli import terminal
 from lobekit.estimators.estimator import Estimator
 from lobekit.summary import Component
@@ -40,8 +42,11 @@ def print_verdict(model: Estimator) -> None:
             f"{learned} has not converged after {model.n_samples_seen_:,} samples. "
             "Give it more with --resume, or let the device go on learning."
         )
-    if model.dtype == "fixed" and model.full_scale_:
-        print(f"Full scale is ±{model.full_scale_:g}, in the input's units.")
+    if model.dtype == "fixed" and model.full_scale_ is None:
+        print("The samples are whole numbers, so the model takes the ADC's counts as they are.")
+    elif model.dtype == "fixed":
+        scales = ", ".join(f"±{scale:g}" for scale in np.array(model.full_scale_, ndmin=1))
+        print(f"Full scale is {scales}, in the input's units.")
     if model.saturations_:
         print(f"{model.saturations_:,} values were at the rails; raise --full-scale.")
 

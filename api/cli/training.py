@@ -1,13 +1,15 @@
 """Teaches a model a recording that may not fit in memory."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
+from sklearn.exceptions import ConvergenceWarning
+
 from lobekit.cli import terminal
-from lobekit.cli.excerpt import last_rows, most_rows, recent_rows
+from lobekit.cli.excerpt import recent_rows
 from lobekit.cli.matching import open_for
 from lobekit.estimators.estimator import Array, Estimator
-from lobekit.estimators.quantizer import choose_full_scale, peak
 from lobekit.io.model_file import load
 from lobekit.io.reading import RecordingStream, open_recording
 
@@ -28,34 +30,27 @@ def default_output(file: Path) -> Path:
 def learn(
     model: Estimator, file: Path, channels: str | None, rate: float | None
 ) -> tuple[RecordingStream, Array]:
-    """Returns the recording, and its last rows."""
-    if model.__sklearn_is_fitted__():
+    """Fit a new model, or give a fitted one a further pass. Returns the recording and its end."""
+    resumed = model.__sklearn_is_fitted__()
+    if resumed:
         recording = open_for(model, file, channels, rate)
-        model.resume().restart_filters()
     else:
         recording = open_recording(file, channels, rate or model.sample_rate)
-        _prepare(model, recording)
-    width = len(recording.channels)
-    recent, _ = last_rows(_learning(model, recording), most_rows(width))
+        model.sample_rate = recording.sample_rate
+    if not model.sample_rate and (model.highpass or model.lowpass or model.notch):
+        raise ValueError(f"filters need the sample rate, which {recording.path} lacks; give --rate")
+    recent = recent_rows(recording)
+
+    def blocks() -> Iterable[Array | None]:
+        if len(recent) == recording.samples and not getattr(recording, "pauses", None):
+            return [recent]
+        return terminal.tracked(recording, "Learning")
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the report says
+        if resumed:
+            Estimator._fit(model.resume().restart_filters(), blocks)
+        else:
+            model._fit_afresh(blocks, recent)
     if not model.channels_:
         model.channels_, model.units_ = recording.channels, recording.units
     return recording, recent
-
-
-def _prepare(model: Estimator, recording: RecordingStream) -> None:
-    """Set what only the recording can tell."""
-    model.sample_rate = recording.sample_rate
-    if not model.sample_rate and (model.highpass or model.lowpass or model.notch):
-        raise ValueError(f"filters need the sample rate, which {recording.path} lacks; give --rate")
-    if model.dtype == "fixed" and model.full_scale is None:
-        blocks = terminal.tracked(recording, "Finding the peak")
-        model.full_scale = choose_full_scale(max(map(peak, blocks)))
-    sizes = (getattr(model, name, None) for name in ("n_components", "n_dimensions"))
-    if any(isinstance(size, float) for size in sizes):  # a share of the variance
-        model.fit(recent_rows(recording)).reset()
-
-
-def _learning(model: Estimator, recording: RecordingStream) -> Iterator[Array]:
-    for block in terminal.tracked(recording, "Learning"):
-        model.partial_fit(block)
-        yield block

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.estimators.estimator import Array
-from lobekit.estimators.learner import Learner
+from lobekit.estimators.learner import MAX_ITER, TOL, Learner
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.ccipca import Ccipca
 from lobekit.reference.reduction import CcipcaWhitener
@@ -34,6 +34,9 @@ class CCIPCA(Learner):
         n2: int = 60,
         c: float = 3.0,
         r: float | None = 100_000,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        random_state: int | None = None,
         dtype: str = "f32",
         backend: str = "auto",
         sample_rate: float | None = None,
@@ -50,6 +53,9 @@ class CCIPCA(Learner):
         self.n2 = n2
         self.c = c
         self.r = r
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
         self.dtype = dtype
         self.backend = backend
         self.sample_rate = sample_rate

@@ -1,8 +1,10 @@
 """What all estimators share: scikit-learn's conventions around a pipeline and its state."""
 
+import warnings
 from collections.abc import Iterable, Iterator
-from math import inf
-from numbers import Integral, Real
+from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -11,10 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lobekit.estimators import backends
-from lobekit.estimators.quantizer import Quantizer, choose_full_scale, peak
+from lobekit.estimators import backends, quantizer
+from lobekit.estimators.quantizer import FullScale, Quantizer
+from lobekit.estimators.survey import Recording
 from lobekit.reference import checkpoint
+from lobekit.reference.centre import Centre
 from lobekit.reference.conditioning import conditioning
+from lobekit.reference.filter import Filter
 from lobekit.reference.pipeline import BadSampleError, Pipeline
 from lobekit.reference.stage import Stage, State
 
@@ -34,8 +39,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         "auto", "c" or "numpy". All give the same bits.
     sample_rate, highpass, lowpass, notch : float
         In hertz.
-    full_scale : float
-        For fixed point, the input that reaches the ADC's rail.
+    full_scale : float or array
+        For fixed point, the input that reaches the ADC's rail. Without it, whole numbers are
+        taken as ADC counts, and `fit` chooses a scale for any others.
     """
 
     dtype: str
@@ -44,9 +50,17 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     highpass: float | None
     lowpass: float | None
     notch: float | None
-    full_scale: float | None
+    full_scale: FullScale
+
+    pipeline_: Pipeline
+    n_features_in_: int
+    _runner: tuple[str, backends.Runner] | None
+    _changed: dict[str, Any]
 
     _output: ClassVar[str | None] = None  # the signal that it returns; by default, the last
+    _scales_channels_apart: ClassVar[bool] = False
+    # Parameters that leave the stages alone. A change to any other must reach a fitted model.
+    _loose: ClassVar[set[str]] = {"backend", "exclude", "max_iter", "tol", "random_state"}
 
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
         """The chain for so many inputs. `samples` is the first data, if there is any yet."""
@@ -72,8 +86,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     # Learning
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Learn afresh, in one pass over the rows in order."""
-        self._begin(X, whole=True, keep=False)
+        """Learn afresh from a whole recording."""
+        with self._all_or_nothing():
+            samples = self._first_samples(X)
+            self._fit_afresh(lambda: [samples], samples)
         return self
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -92,7 +108,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def start(self, n_inputs: int) -> Self:
         """Become a blank model of so many inputs, which can be saved or generated."""
-        self._adopt(*self._blank(n_inputs, None), self._given_full_scale())
+        self._adopt(*self._blank(n_inputs, None), self.full_scale)
         return self
 
     def freeze(self) -> Self:
@@ -120,12 +136,12 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def transform(self, X: ArrayLike) -> Array:
         """The outputs for a recording, without learning. Filters start afresh on its first row."""
-        outputs = self._run(self._restarted(), self._checked(X), learn=False, keep=True)
+        outputs = self._respond(X, signals=False)
         return self._quantizer.restore(outputs)
 
     def signals(self, X: ArrayLike) -> dict[str, Array]:
         """Like `transform`, but every signal of the model, by name."""
-        records = self._run(self._restarted(), self._checked(X), False, True, signals=True)
+        records = self._respond(X, signals=True)
         return {
             name: self._quantizer.restore(records[name], name) for name in records.dtype.names or ()
         }
@@ -136,7 +152,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def quantize(self, X: ArrayLike) -> Array:
         """X as the C function takes it."""
-        check_is_fitted(self)
+        self._fitted_state()
         return self._quantizer(self._checked(X))
 
     @property
@@ -160,11 +176,15 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     _view: ClassVar[str | None] = None  # the module of `plot` whose `draw` pictures a whole job
     _events: ClassVar[bool] = False  # whether `_tabulate` gives fewer rows than samples
 
-    def _apply(self, blocks: Iterable[Array], learn: bool) -> Iterator[Array]:
-        """The outputs for a recording, block by block. It may change the model."""
+    def _apply(self, blocks: Iterable[Array | None], learn: bool) -> Iterator[Array]:
+        """The outputs for a recording whose pauses are None. It may change the model."""
         if not learn:  # a device goes on from the saved state, filters and all
             self.freeze().restart_filters()
-        return map(self.stream, blocks)
+        for block in blocks:
+            if block is None:
+                self.restart_filters()
+            else:
+                yield self.stream(block)
 
     def _tabulate(self, outputs: Iterable[Array]) -> Iterable[Array]:
         """The rows to write for these outputs, under `_columns`."""
@@ -186,7 +206,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def load_bytes(self, data: bytes) -> Self:
         """Take up a checkpoint of this model, such as one that a device wrote."""
-        check_is_fitted(self)
+        self._fitted_state()
         self.state_ = checkpoint.decode(self.pipeline_, bytes(data))
         return self
 
@@ -198,13 +218,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def __getstate__(self) -> dict[str, Any]:
         values = dict(super().__getstate__())
         if "state_" in values:
-            values |= {"state_": self.to_bytes(), "_runner": None}
+            values |= {"state_": checkpoint.encode(self.pipeline_, self.state_), "_runner": None}
         return values
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         super().__setstate__(values)
         if "state_" in values:
-            self.load_bytes(values["state_"])
+            self.state_ = checkpoint.decode(self.pipeline_, values["state_"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -216,46 +236,120 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def __sklearn_is_fitted__(self) -> bool:
         return "state_" in self.__dict__
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Remember the first value of each parameter that is changed on a fitted model."""
+        if name in self.__dict__.get("_binding", ()):
+            self.__dict__["_changed"] = {name: self.__dict__[name]} | self._changed
+        super().__setattr__(name, value)
+
     def _fitted_state(self) -> State:
-        if not self.__sklearn_is_fitted__():
+        if "state_" not in self.__dict__:
             check_is_fitted(self)
+        if self._changed:
+            self._take_up_changes()
         return self.state_
 
-    def _adopt(self, pipeline: Pipeline, state: State, full_scale: float | None) -> None:
-        self.pipeline_, self.state_, self.full_scale_ = pipeline, state, full_scale
+    def _take_up_changes(self) -> None:
+        """Rebuild the stages around what was learned, or say that this cannot be done."""
+        names = [n for n, old in self._changed.items() if not np.array_equal(old, getattr(self, n))]
+        if names:
+            old, new = self.pipeline_, self._blank(self.n_features_in_, None)[0]
+            if "full_scale" in names or _learned_layout(new) != _learned_layout(old):
+                raise ValueError(
+                    f"{' and '.join(names)} changed since fitting, and what was learned does not "
+                    "carry over; set it back, or call fit to start afresh"
+                )
+            self.pipeline_ = replace(new, input_unit=old.input_unit)
+            self.state_, self._runner = self.pipeline_.take(self.state_), None
+            self.pipeline_.restart_filters(self.state_)
+        self._changed = {}
+
+    def _adopt(self, pipeline: Pipeline, state: State, full_scale: FullScale) -> None:
+        apart = self._may_scale_apart(pipeline)
+        self.full_scale_ = quantizer.checked_full_scale(full_scale, pipeline.inputs, apart)
+        self.pipeline_ = replace(
+            pipeline, input_unit=quantizer.input_unit(pipeline, self.full_scale_)
+        )
+        self.state_, self._quantizer = state, Quantizer(self.pipeline_)
         self.n_features_in_, self.n_samples_seen_ = pipeline.inputs, 0
         names = self.__dict__.get("feature_names_in_")
         self.channels_: list[str] | None = None if names is None else list(names)
         self.units_: list[str] | None = None
-        self._quantizer = Quantizer(pipeline, full_scale)
-        self._runner: tuple[str, backends.Runner] | None = None
+        self._runner = None
+        self._binding = set(self._get_param_names()) - self._loose
+        self._changed = {}
 
-    def _begin(self, X: ArrayLike, whole: bool, keep: bool) -> Array:
-        """Start from blank. If anything fails, the model stays as it was."""
+    def _may_scale_apart(self, pipeline: Pipeline) -> bool:
+        """Whether its results would be the same with each channel in another unit."""
+        return self._scales_channels_apart
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
         before = self.__dict__.copy()
         try:
-            if _is_plain(X):
-                self.__dict__.pop("feature_names_in_", None)
-            samples: Any = X if _is_plain(X) else validate_data(self, X, ensure_all_finite=False)
-            blank = self._blank(samples.shape[1], samples)
-            self._adopt(*blank, self._full_scale_for(samples, whole))
-            return self._continue(samples, keep, checked=True)
+            yield
         except BaseException:
             self.__dict__ = before
             raise
 
+    def _first_samples(self, X: ArrayLike) -> Any:
+        if _is_plain(X):
+            self.__dict__.pop("feature_names_in_", None)
+            return X
+        return validate_data(self, X, ensure_all_finite=False)
+
+    def _blank_for(self, samples: Array) -> tuple[Pipeline, State]:
+        """`_stages` gets ADC counts as integers and all else as floats, however they came."""
+        if self.dtype == "fixed":
+            counts = self.full_scale is None and quantizer.are_counts(samples)
+            if counts != (samples.dtype.kind in "iu"):
+                samples = samples.astype(np.int32 if counts else np.float64)
+        return self._blank(samples.shape[1], samples)
+
+    def _fit_afresh(self, recording: Recording, samples: Array) -> None:
+        """`samples` are all of the recording, or a fair part."""
+        (pipeline, state), full_scale = self._blank_for(samples), self.full_scale
+        if pipeline.format.fixed and full_scale is None:
+            full_scale = quantizer.choose_full_scale(recording, self._may_scale_apart(pipeline))
+        self._adopt(pipeline, state, full_scale)
+        self._fit(recording)
+
+    def _fit(self, recording: Recording) -> None:
+        """One pass in order, as a device learns."""
+        for block in recording():
+            if block is None:
+                self.restart_filters()
+            else:
+                self._continue(block, keep=False, checked=True)
+
+    def _begin(self, X: ArrayLike, keep: bool) -> Array:
+        with self._all_or_nothing():
+            samples = self._first_samples(X)
+            self._adopt(*self._blank_for(samples), self.full_scale)
+            self._check_scale(samples)
+            return self._continue(samples, keep, checked=True)
+
+    def _check_scale(self, first: Array) -> None:
+        if self.pipeline_.format.fixed and self.full_scale_ is None and first.size:
+            self._quantizer(first)  # names a row that is no number
+            if not (quantizer.are_counts(first) and (first.dtype.kind != "f" or first.any())):
+                raise ValueError(
+                    "fixed point needs full_scale, the largest magnitude that the input can "
+                    "reach, since a first chunk cannot tell; or pass 24-bit ADC counts"
+                )
+
     def _continue(self, X: Any, keep: bool, checked: bool = False) -> Array:
         if "state_" not in self.__dict__:
-            return self._begin(X, whole=False, keep=keep)
+            return self._begin(X, keep)
+        self._fitted_state()
         samples = X if checked else self._checked(X)
-        if self.full_scale_ is None and not self.n_samples_seen_:
-            self._full_scale_for(samples, whole=False)  # refuses floats that have no scale
+        if not (checked or self.n_samples_seen_):
+            self._check_scale(samples)
         # One call into C is all or nothing. Anything longer can fail half-way, so it gets a copy.
         atomic = samples.size <= BLOCK_VALUES and self._backend() is not self.pipeline_
         state = self.state_ if atomic else checkpoint.copy(self.state_)
         outputs = self._run(state, samples, learn=True, keep=keep)
-        self.state_ = state
-        self.n_samples_seen_ += len(samples)
+        self.__dict__.update(state_=state, n_samples_seen_=self.n_samples_seen_ + len(samples))
         return outputs
 
     def _backend(self) -> backends.Runner:
@@ -285,6 +379,15 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.pipeline_.restart_filters(state)
         return state
 
+    def _respond(self, X: ArrayLike, signals: bool) -> Array:
+        state, samples = self._restarted(), self._checked(X)
+        responses = self._run(state, samples, learn=False, keep=True, signals=signals)
+        if clipped := self._quantizer.clipped(samples):
+            warnings.warn(
+                f"{clipped:,} values were clipped; fit with a larger full_scale", stacklevel=3
+            )
+        return responses
+
     def _checked(self, X: Any) -> Array:
         """scikit-learn's checks take longer than a step, so plain arrays go round them."""
         if (
@@ -295,22 +398,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             return X
         return validate_data(self, X, reset=False, ensure_all_finite=False)
 
-    def _given_full_scale(self) -> float | None:
-        if self.full_scale is None:
-            return None
-        if not (isinstance(self.full_scale, Real) and 0 < self.full_scale < inf):
-            raise ValueError(f"full_scale must be a positive number, got {self.full_scale}")
-        return float(self.full_scale)
 
-    def _full_scale_for(self, samples: Array, whole: bool) -> float | None:
-        if self.dtype != "fixed" or self.full_scale is not None or samples.dtype.kind != "f":
-            return self._given_full_scale()
-        if not whole:
-            raise ValueError(
-                "fixed point needs full_scale, the largest magnitude that the input can reach, "
-                "since a first chunk cannot tell; or pass integer ADC counts"
-            )
-        return choose_full_scale(peak(samples))
+def _learned_layout(pipeline: Pipeline) -> list[Any]:
+    """All that decides what the stages after the filters and the centring hold."""
+    after = [stage for stage in pipeline.stages if not isinstance(stage, Filter | Centre)]
+    return [pipeline.dtype, *((stage.name, stage.fields(pipeline.format)) for stage in after)]
 
 
 def _is_plain(X: Any) -> bool:

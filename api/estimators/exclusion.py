@@ -1,6 +1,7 @@
 """Turns a model that separates into one that cleans, and back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -20,24 +21,24 @@ def excluding(
 ) -> tuple[Pipeline, State]:
     """A copy that leaves these components out of the channels or, for None, gives components.
 
-    The cleaner starts from `mixing`, if given, in stored inputs for each unit of a component.
+    The cleaner starts from `mixing`, if given, in the user's units for each unit of a component.
     """
     stages = tuple(stage for stage in pipeline.stages if not isinstance(stage, Cleaner))
     components = pipeline.plan.named["components"]
     if exclude is None:
-        learner = Pipeline(pipeline.dtype, stages, components.name)
+        learner = replace(pipeline, stages=stages, output=components.name)
         return learner, learner.take(state)
     if not components.is_standardised(pipeline.format):
         raise ValueError("exclude needs a model that whitens")
     mask, bits = _mask(exclude, components.size), int(components.unit(pipeline.format)).bit_length()
     reads = ("components", "channels")
     cleaner = Cleaner(components.size, pipeline.inputs, bits - 1, reads=reads, gives="cleaned")
-    cleaning = Pipeline(pipeline.dtype, (*stages, cleaner), "cleaned")
+    cleaning = replace(pipeline, stages=(*stages, cleaner), output="cleaned")
     state = cleaning.take(state)
     part, f = state["cleaner"], cleaning.format
     part["excluded"] = mask
     if mixing is not None and mixing.any():
-        mixing = mixing.T * cleaning.output_unit(1)
+        mixing = mixing.T * cleaning.output_unit(np.array(cleaning.input_unit))
         part["mixing"] = clip(np.rint(mixing), MIXING_LIMIT) if f.fixed else mixing
         if cleaner.cools:
             part["cooling"] = f.rate(1 - SLOWEST)

@@ -4,7 +4,7 @@ import numpy as np
 
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.exclusion import Exclude
-from lobekit.estimators.learner import Learner
+from lobekit.estimators.learner import MAX_ITER, TOL, Learner
 from lobekit.information import Function, noise_cost, poisson_noise, transfer_cost
 from lobekit.reference import infomax
 from lobekit.reference.stage import Stage
@@ -43,6 +43,9 @@ class Infomax(Learner):
         penalty: float | None = None,
         block_size: int = 1,
         exclude: Exclude = None,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        random_state: int | None = None,
         dtype: str = "f32",
         backend: str = "auto",
         sample_rate: float | None = None,
@@ -58,6 +61,9 @@ class Infomax(Learner):
         self.penalty = penalty
         self.block_size = block_size
         self.exclude = exclude
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
         self.dtype = dtype
         self.backend = backend
         self.sample_rate = sample_rate

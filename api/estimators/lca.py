@@ -5,6 +5,7 @@ import numpy as np
 from lobekit.estimators.density import LobeDensity
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.exclusion import Exclude
+from lobekit.estimators.learner import MAX_ITER, TOL
 from lobekit.estimators.quantizer import peak
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import SIGNAL_BITS
@@ -53,6 +54,9 @@ class LCA(LobeDensity):
         c: float = 2.0,
         r: float | None = 10_000,
         exclude: Exclude = None,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        random_state: int | None = None,
         dtype: str = "f32",
         backend: str = "auto",
         sample_rate: float | None = None,
@@ -72,6 +76,9 @@ class LCA(LobeDensity):
         self.c = c
         self.r = r
         self.exclude = exclude
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
         self.dtype = dtype
         self.backend = backend
         self.sample_rate = sample_rate

@@ -1,27 +1,50 @@
 """An estimator that finds components, and can give the channels back without some of them."""
 
+import warnings
 from copy import copy
 from numbers import Integral, Real
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array
 
 from lobekit.estimators.estimator import Array, Estimator
 from lobekit.estimators.exclusion import Exclude, excluding
-from lobekit.estimators.quantizer import Quantizer
+from lobekit.estimators.passes import Rows
+from lobekit.estimators.quantizer import FullScale, Quantizer
+from lobekit.estimators.survey import Recording
+from lobekit.reference.ccipca import Ccipca
 from lobekit.reference.pipeline import Pipeline
 from lobekit.reference.plan import Signal
 from lobekit.reference.reduction import Reducer
 from lobekit.reference.stage import Stage, State
 
 FIRST_TRIAL = 16
+MAX_ITER, TOL = 200, 1e-4
+PROBE_ROWS = 2048  # on which the components' movement is measured
+LONGEST_MEMORY = 2**21  # rows: a learner forgets as much as further passes would teach it
 
 
 class Learner(Estimator):
-    """What OnlineICA, LCA, CCIPCA and Infomax share."""
+    """What OnlineICA, LCA, CCIPCA and Infomax share.
+
+    Parameters
+    ----------
+    max_iter : int
+        The most passes that `fit` makes. With 1, it learns once in order, as a device does.
+    tol : float
+        `fit` stops when no component's correlation with its earlier self is this far below one.
+    random_state : int
+        Seeds the order in which `fit` takes the rows. None means 0, so `fit` is deterministic.
+    """
+
+    max_iter: int
+    tol: float
+    random_state: Any
+    n_iter_: int
 
     _output = "components"
     _dimensions_parameter: ClassVar[str] = "n_components"  # k: a count, or a share of the variance
@@ -59,7 +82,8 @@ class Learner(Estimator):
         settings = {name: getattr(self, name) for name in shared}
         inputs, k = samples.shape[1], FIRST_TRIAL
         while True:
-            trial = CCIPCA(min(k, inputs), dtype="f64", **settings).fit(samples)
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                trial = CCIPCA(min(k, inputs), dtype="f64", **settings).fit(samples)
             enough = np.cumsum(trial.explained_variance_ratio_) >= share
             if enough.any():
                 return int(np.argmax(enough)) + 1
@@ -67,16 +91,73 @@ class Learner(Estimator):
                 return max(int(np.count_nonzero(trial.explained_variance_)), 1)
             k *= 2
 
-    def _begin(self, X: ArrayLike, whole: bool, keep: bool) -> Array:
-        if not whole and self._share() is not None:
+    def _begin(self, X: ArrayLike, keep: bool) -> Array:
+        if self._share() is not None:
             raise self._needs_recording()
-        return super()._begin(X, whole, keep)
+        return super()._begin(X, keep)
+
+    def _may_scale_apart(self, pipeline: Pipeline) -> bool:
+        has_axes = any(isinstance(stage, Ccipca) for stage in pipeline.stages)
+        return not has_axes and pipeline.plan.named["components"].is_standardised(pipeline.format)
 
     def _needs_recording(self) -> ValueError:
         return ValueError(
             f"{self._dimensions_parameter} as a share of the variance needs a whole recording: "
             "call fit first, or give a count"
         )
+
+    # Learning from a whole recording
+
+    def _fit(self, recording: Recording) -> None:
+        if not (isinstance(self.tol, Real) and self.tol >= 0):
+            raise ValueError(f"tol must be zero or positive, got {self.tol!r}")
+        if self._size("max_iter", MAX_ITER) == 1:
+            super()._fit(recording)
+            passes, settled = 1, True
+        else:
+            with Rows(self, recording, np.random.default_rng(self.random_state or 0)) as rows:
+                rows.gather()
+                passes, settled = self._solve(rows)
+            self.n_samples_seen_, exclude = rows.count, self.exclude
+            self.exclude = None  # a cleaner starts best from the finished mixing matrix
+            self.exclude = exclude
+        self.n_iter_ = passes
+        if not (settled and self.converged_):
+            advice = (
+                "the recording does not tell all its sources apart" if settled else "raise max_iter"
+            )
+            message = (
+                f"{type(self).__name__} has not converged in {passes} pass{'es' * (passes > 1)}"
+            )
+            warnings.warn(f"{message}: {advice}", ConvergenceWarning, stacklevel=4)
+
+    def _solve(self, rows: Rows) -> tuple[int, bool]:
+        """Learn the rows into `state_`. Returns the passes made, and whether they were enough.
+
+        Steps shrink with age, so the components are compared each time that the passes double.
+        """
+        probe, before = next(rows.shuffled())[:PROBE_ROWS].astype(np.float64), None
+        for passes in range(1, self._size("max_iter", MAX_ITER) + 1):
+            rows.learn()
+            settled = passes * rows.count >= LONGEST_MEMORY
+            if passes.bit_count() == 1:
+                outputs = probe @ (self.components_ / self._quantizer.unit).T
+                outputs /= np.linalg.norm(outputs, axis=0).clip(np.finfo(float).tiny)
+                if before is not None and self.converged_:
+                    likeness = abs((outputs * before).sum(axis=0))[outputs.any(axis=0)]
+                    settled |= bool((likeness >= 1 - self.tol).all())
+                before = outputs
+            if settled:
+                break
+        self._seen_only(rows.count)
+        return passes, settled
+
+    def _seen_only(self, count: int) -> None:
+        """Take back any confidence that came from seeing the same `count` rows again."""
+
+    def _adopt(self, pipeline: Pipeline, state: State, full_scale: FullScale) -> None:
+        super()._adopt(pipeline, state, full_scale)
+        self.n_iter_ = 1
 
     # What was learned
 
@@ -130,12 +211,6 @@ class Learner(Estimator):
             raise AttributeError(f"{self!r} does not estimate its errors")
         return np.asarray(stage.uncertainty(f, state[stage.name]), np.float64) / f.signal_unit
 
-    @property
-    def n_iter_(self) -> int:
-        """Passes over the data, under FastICA's name: always one."""
-        self._fitted_state()
-        return 1
-
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The conditioned input, with its mean, that best explains these components."""
         components, mixing = check_array(X), self.mixing_
@@ -157,10 +232,10 @@ class Learner(Estimator):
     def exclude(self, components: Exclude) -> None:
         if self.__sklearn_is_fitted__():
             is_new = components is not None and self.exclude is None
-            mixing = self.mixing_ * self._quantizer.unit if is_new else None
+            mixing = self.mixing_ if is_new else None
             pipeline, state = excluding(self.pipeline_, self.state_, components, mixing)
             self.pipeline_, self.state_, self._runner = pipeline, state, None
-            self._quantizer = Quantizer(pipeline, self.full_scale_)
+            self._quantizer = Quantizer(pipeline)
         self.__dict__["exclude"] = components
 
     def excluding(self, components: Exclude) -> Self:

@@ -2,7 +2,7 @@
 
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.exclusion import Exclude
-from lobekit.estimators.learner import Learner
+from lobekit.estimators.learner import MAX_ITER, TOL, Learner
 from lobekit.reference.ica import Ica
 from lobekit.reference.stage import Stage
 
@@ -25,6 +25,9 @@ class OnlineICA(Learner):
         n_components: float | None = None,
         *,
         exclude: Exclude = None,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        random_state: int | None = None,
         dtype: str = "f32",
         backend: str = "auto",
         sample_rate: float | None = None,
@@ -35,6 +38,9 @@ class OnlineICA(Learner):
     ) -> None:
         self.n_components = n_components
         self.exclude = exclude
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
         self.dtype = dtype
         self.backend = backend
         self.sample_rate = sample_rate

@@ -34,8 +34,8 @@ def generate(
         model = clone(model).start(inputs)
     elif n_inputs not in (None, model.n_features_in_):
         raise ValueError(f"the model was fitted on {model.n_features_in_} inputs, not {n_inputs}")
-    pipeline = model.pipeline_
-    blank = model.to_bytes() == checkpoint.encode(pipeline, pipeline.blank())
+    saved, pipeline = model.to_bytes(), model.pipeline_
+    blank = saved == checkpoint.encode(pipeline, pipeline.blank())
     write_project(
         Path(out_dir),
         pipeline,

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import zipfile
 import zlib
 from os import PathLike
@@ -13,6 +12,7 @@ import numpy as np
 
 import lobekit
 from lobekit.estimators.estimator import Estimator
+from lobekit.io.drafts import check_kind, draft_of
 from lobekit.reference import checkpoint
 from lobekit.reference.migration import upgrade_pipeline
 from lobekit.reference.stage import Settings
@@ -40,6 +40,8 @@ def encode(model: Estimator) -> bytes:
         "units": model.units_,
         "feature_names": names,
     }
+    if hasattr(model, "n_iter_"):
+        description["passes"] = model.n_iter_
     text = json.dumps(description, default=_plain, sort_keys=True).encode()
     archive = io.BytesIO()
     np.savez(
@@ -51,22 +53,28 @@ def encode(model: Estimator) -> bytes:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None
     if isinstance(value, np.ndarray | np.generic | range):
         return np.asarray(value).tolist()
     raise ValueError(f"a model file holds no code, so it cannot hold the parameter {value!r}")
 
 
 def save(model: Estimator, path: str | PathLike[str]) -> None:
-    """Write to exactly this path. An interrupted save leaves any earlier file whole."""
-    path, content = Path(path), encode(model)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    """Write to exactly this path. It replaces only a model, and only once it is whole."""
+    content = encode(model)
+    check_replaceable(Path(path))
+    with draft_of(path) as draft:
+        draft.write_bytes(content)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a name that belongs to anything but a model."""
+    check_kind(path, "a model or other archive")
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if sorted(archive.namelist()) != ["checkpoint.npy", "description.npy"]:
+                raise ValueError(f"{path} is an archive but no model; choose another name")
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -115,7 +123,10 @@ def _restore(description: dict[str, Any], state: bytes) -> Estimator:
         model.feature_names_in_ = np.array(description["feature_names"], dtype=object)
     restore = upgrade_pipeline if description["version"] == 1 else Settings.restore
     pipeline = restore(description["pipeline"])
-    model._adopt(pipeline, checkpoint.decode(pipeline, state), description["full_scale"])
+    model._adopt(pipeline, None, description["full_scale"])
+    model.state_ = checkpoint.decode(model.pipeline_, state)
+    if "passes" in description:
+        model.__dict__["n_iter_"] = description["passes"]
     model.n_samples_seen_ = description["samples_seen"]
     model.channels_, model.units_ = description["channels"], description["units"]
     return model

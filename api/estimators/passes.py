@@ -1,0 +1,126 @@
+"""A whole recording as its learner sees it, to be read as often as pays."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import takewhile
+from typing import IO
+
+import numpy as np
+
+from lobekit.estimators.backends import runner
+from lobekit.estimators.estimator import Estimator
+from lobekit.estimators.survey import GROUPS, PIECE_VALUES, Array, Recording, without_glitches
+from lobekit.reference.centre import Centre
+from lobekit.reference.filter import Filter
+from lobekit.reference.pipeline import BadSampleError, Pipeline
+from lobekit.reference.stage import COUNT_LIMIT, State
+
+RUNS = 256  # from all over a long recording, which make up one shuffled block
+
+
+class Rows(ExitStack):
+    """The rows without their glitches, filtered, and centred on their whole mean.
+
+    A long recording waits in a temporary file, until the `with` block ends.
+    """
+
+    def __init__(self, model: Estimator, recording: Recording, random: np.random.Generator) -> None:
+        super().__init__()
+        self._model, self._recording, self._random = model, recording, random
+        pipeline = model.pipeline_
+        lineage = [signal.stage for signal in pipeline.plan.named["components"].lineage]
+        self._conditioning = list(takewhile(lambda stage: not stage.gives, lineage))
+        self.learner = Pipeline(pipeline.dtype, tuple(lineage[len(self._conditioning) :]))
+        self._block_rows = PIECE_VALUES // pipeline.inputs
+        self._spool: IO[bytes] | None = None
+        self._rows = np.empty((0, pipeline.inputs), self.learner.input_type)
+        self._mean = np.zeros(pipeline.inputs, self.learner.input_type)
+        self.count = 0
+
+    def gather(self) -> None:
+        """Read the recording, and leave the model's filters at its end and the mean at its own."""
+        total = np.zeros(len(self._mean))
+        for block in self._filtered():
+            total, self.count = total + _column_sums(block), self.count + len(block)
+            self._keep(block)
+        if any(isinstance(stage, Centre) for stage in self._conditioning):
+            mean, centre = total / self.count, self._model.state_["centre"]
+            self._mean[:] = np.rint(mean) if self.learner.format.fixed else mean
+            centre["mean"], centre["age"] = self._mean, min(self.count + 2, COUNT_LIMIT)
+            self._rows = self._rows - self._mean
+
+    def blocks(self) -> Iterator[Array]:
+        """The rows in order, as stored values of the signal "channels"."""
+        for first in range(0, self.count, self._block_rows):
+            yield self._read(first, self._block_rows)
+
+    def shuffled(self) -> Iterator[Array]:
+        """The rows in a new order each time."""
+        run = max(self._block_rows // RUNS, 1) if self._spool else self.count
+        firsts = self._random.permutation(np.arange(0, self.count, run))
+        for some in np.array_split(firsts, -(-len(firsts) // RUNS)):
+            block = np.concatenate([self._read(first, run) for first in some])
+            yield block.take(self._random.permutation(len(block)), axis=0)
+
+    def learn(self, shuffled: bool = True) -> None:
+        """One pass of the model's learning stages."""
+        state, run = (
+            self.learner.take(self._model.state_),
+            runner(self.learner, self._model.backend),
+        )
+        for block in self.shuffled() if shuffled else self.blocks():
+            run.run(state, block)
+        self._give_back(state)
+
+    def _filtered(self) -> Iterator[Array]:
+        model, pipeline = self._model, self._model.pipeline_
+        stages = tuple(stage for stage in self._conditioning if not isinstance(stage, Centre))
+        filters = Pipeline(pipeline.dtype, stages) if stages else None
+        state, paused = (filters or pipeline).blank(), False
+        for piece in without_glitches(self._recording):
+            if piece is not None:
+                block = model._quantizer(piece)
+                try:
+                    pipeline.check(block)
+                except BadSampleError as error:
+                    raise BadSampleError(self.count + error.row) from None
+                if filters and paused:
+                    filters.restart_filters(state)
+                if filters and any(isinstance(stage, Filter) for stage in stages):
+                    block = runner(filters, model.backend).run(state, block)
+                elif filters:  # widening alone is not worth compiling
+                    block = stages[0].respond(pipeline.format, state[stages[0].name], block)
+                yield block
+            paused = piece is None
+        if filters:
+            self._give_back(state)
+
+    def _give_back(self, state: State) -> None:
+        for name in state.dtype.names[1:]:
+            self._model.state_[name] = state[name]
+
+    def _keep(self, block: Array) -> None:
+        if not self._spool and self.count <= self._block_rows:
+            self._rows = np.concatenate([self._rows, block]) if len(self._rows) else block
+            return
+        if not self._spool:
+            self._spool = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            self._spool.write(self._rows.data)
+            self._rows = self._rows[:0]
+        self._spool.write(block.data)
+
+    def _read(self, first: int, count: int) -> Array:
+        if not self._spool:
+            return self._rows[first : first + count]
+        size = self._mean.nbytes
+        self._spool.seek(int(first) * size)
+        stored = np.frombuffer(self._spool.read(count * size), self._mean.dtype)
+        return stored.reshape(-1, len(self._mean)) - self._mean
+
+
+def _column_sums(block: Array) -> Array:
+    """By groups of rows, which NumPy sums far faster than narrow columns."""
+    whole = len(block) - len(block) % GROUPS
+    groups = block[:whole].reshape(-1, GROUPS, block.shape[1]).sum(axis=0, dtype=np.float64)
+    return groups.sum(axis=0) + block[whole:].sum(axis=0, dtype=np.float64)

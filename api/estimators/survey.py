@@ -1,0 +1,70 @@
+"""Looks over a whole recording, in bounded memory, before anything learns from it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lobekit.reference.pipeline import BadSampleError
+
+Array = NDArray[Any]
+Recording = Callable[[], Iterable[Array | None]]  # gives its blocks anew, with None at each pause
+
+PIECE_VALUES = 2**21
+GROUPS = 32  # of interleaved rows; glitches are too rare to reach most of them
+GLITCH = 16  # times the usual range, beyond that range
+
+
+def pieces(recording: Recording) -> Iterator[Array | None]:
+    """The recording in pieces of one size, however its blocks were cut."""
+    waiting: list[Array] = []
+    for block in _ended(recording()):
+        if block is not None:
+            waiting.append(block)
+            rows = PIECE_VALUES // block.shape[1]
+        while waiting and (block is None or sum(map(len, waiting)) >= rows):
+            joined = np.concatenate(waiting) if len(waiting) > 1 else waiting[0]
+            waiting = [joined[rows:]] if len(joined) > rows else []
+            yield joined[:rows]
+        if block is None:
+            yield None
+
+
+def _ended(blocks: Iterable[Array | None]) -> Iterator[Array | None]:
+    yield from blocks
+    yield None
+
+
+def without_glitches(recording: Recording) -> Iterator[Array | None]:
+    """The pieces, with each glitch replaced by the row before it. Raises on NaN and infinity."""
+    first = 0
+    for piece in pieces(recording):
+        if piece is not None:
+            lows, highs = extremes(piece)
+            if not np.isfinite([lows, highs]).all():
+                raise BadSampleError(first + int(np.argmin(np.isfinite(piece).all(axis=1))))
+            first += len(piece)
+            piece = _mended(piece, lows, highs)
+        yield piece
+
+
+def extremes(piece: Array) -> tuple[Array, Array]:
+    """Each group's least and greatest values. This is far quicker than a column's own."""
+    groups = min(GROUPS, max(len(piece) // 4, 1))
+    whole = len(piece) - len(piece) % groups
+    body, rest = piece[:whole].reshape(-1, groups, piece.shape[1]), piece[whole:]
+    lows, highs = body.min(axis=0).astype(float), body.max(axis=0).astype(float)
+    lows[: len(rest)] = np.minimum(lows[: len(rest)], rest)
+    highs[: len(rest)] = np.maximum(highs[: len(rest)], rest)
+    return lows, highs
+
+
+def _mended(piece: Array, lows: Array, highs: Array) -> Array:
+    low, high = np.median(lows, axis=0), np.median(highs, axis=0)
+    margin = np.where(high > low, GLITCH * (high - low), np.inf)
+    if ((lows >= low - margin) & (highs <= high + margin)).all():
+        return piece
+    good = ((piece >= low - margin) & (piece <= high + margin)).all(axis=1)
+    latest = np.maximum.accumulate(np.where(good, np.arange(len(piece)), np.argmax(good)))
+    return piece[latest]
