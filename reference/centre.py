@@ -11,14 +11,14 @@ from lobekit.reference.stage import Field, Stage, State, Verdict, grow_older
 
 PATIENCE = 2048  # samples for which a channel may stay on one side of its mean
 CHASING_AGE = 256  # the age at which the mean chases a channel that stays longer
+REACH_BITS, PEAK_BITS = 2, 6  # deviations count up to 4 peaks, and a peak lasts 64 samples
 
 
 @dataclass(frozen=True)
 class Centre(Stage):
     """An amnesic mean that follows a new DC level, but that a glitch cannot drag.
 
-    Deviations count up to 4 recent peaks. The mean starts from the first sample that differs
-    from the very first, which is often a glitch or the start of a silence.
+    It starts from the first sample that differs from the very first: often a glitch or a silence.
     """
 
     amnesic: Amnesic = Amnesic.constant(1)  # noqa: RUF009 (frozen)
@@ -37,12 +37,11 @@ class Centre(Stage):
             state["age"], state["mean"] = 1 + y.any(), x
             return Verdict.HOLD
         age = grow_older(state)
-        run: Values = state["run"]
-        side = np.sign(y).astype(np.int32)
+        run, side = state["run"], np.sign(y).astype(np.int32)
         state["run"] = run = clip(np.where(run * side > 0, run + side, side), PATIENCE)
         peak = f.wide(state["peak"])
-        deviation: Values = np.where(peak > 0, clip(y, f.shift(peak, 2)), y)
-        state["peak"] = np.maximum(abs(deviation), peak - f.shift(peak, -6))
+        deviation: Values = np.where(peak > 0, clip(y, f.shift(peak, REACH_BITS)), y)
+        state["peak"] = np.maximum(abs(deviation), peak - f.shift(peak, -PEAK_BITS))
         state["mean"], state["carry"] = f.accumulate(
             state["mean"], state["carry"], deviation, self.amnesic.weight(f, age - 1)
         )

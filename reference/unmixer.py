@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.reference.formats import (
+    RATE_BITS,
     SIGNAL_BITS,
     Format,
     Values,
@@ -21,7 +23,8 @@ COLUMN_BITS = 27  # fixed point: columns are Q27
 POWER_LIMIT = 16  # the largest mean square that learning sees
 START_BITS = 4  # a new channel starts 16 times too loud: shrinking is quick, growing slow
 CONDITION_BITS = 13  # the most that channels may cancel one another
-SLACK_BITS = 6  # so far below that, they no longer cancel
+SLACK_BITS, SLACK_TURNS = 6, 32  # so far below that, for so many turns, they no longer cancel
+COARSE_BITS = 6  # fixed point: dropped before squaring, so that a sum of squares fits 64 bits
 LEVEL_BITS = 15  # levelled inputs are clipped here
 FLOAT_GAINS = (2.0**-62, 2.0**62)
 FIXED_GAINS = (-30, 24)  # as shifts
@@ -41,34 +44,20 @@ class Unmixer(Stage):
         return min(15, 63 - (COLUMN_BITS + 2) - LEVEL_BITS - ceil_log2(self.inputs + 1))
 
     @property
-    def size_bits(self) -> int:
-        return ceil_log2(self.inputs)
-
-    @property
-    def power_scale(self) -> float:
-        """Fixed point: what is left of 1 / k after a shift."""
-        return 2 ** (self.size_bits - 1) / self.inputs
-
-    @property
     def reach_bits(self) -> int:
         """A tamed vector is no longer than 2**reach_bits."""
         return (ceil_log2(POWER_LIMIT * self.inputs) + 1) // 2
 
-    @property
-    def tautest(self) -> int:
-        """`taut` is 0 until W is restrained, then this, and runs down once W is slack.
+    def fields(self, f: Format) -> list[Field]:
+        """`restraint` is 0 until W is restrained, and then runs down while W is slack.
 
         At 1, the input has more dimensions than W was learned for. A new channel says so too.
         """
-        return 32 * self.inputs
+        k, counts = self.inputs, [(name, np.uint32, ()) for name in ("turn", "restraint")]
+        return [("columns", f.real, (k, k)), ("gains", f.real, (k,)), *counts]
 
-    def fields(self, f: Format) -> list[Field]:
-        k = self.inputs
-        return [
-            ("columns", f.real, (k, k)),
-            ("gains", f.real, (k,)),
-            *((name, np.uint32, ()) for name in ("turn", "taut")),
-        ]
+    def upgrade(self, f: Format, state: State, old: dict[str, Any]) -> None:
+        state["restraint"] = old[self.name]["taut"]
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
         sums = f.sum(state["columns"] * self._level(f, state["gains"], x)[:, None])
@@ -113,34 +102,32 @@ class Unmixer(Stage):
             if x[j]:
                 columns[j, j] = 2**COLUMN_BITS if f.fixed else 1
                 gains[j] = self._starting_gain(f, abs(x[j]))
-                state["taut"] = 1
+                state["restraint"] = 1
             return
 
-        while (square := self._square(f, columns[j])) >= f.signal(4):
-            columns[j] = f.shift(columns[j], -1)
-            gains[j] = self._regain(f, gains[j], 1)
-        while square < f.signal(0.25):
-            columns[j] = f.shift(columns[j], 1)
-            gains[j] = self._regain(f, gains[j], -1)
-            square = self._square(f, columns[j])
+        while self._square(f, columns[j]) >= f.signal(4):
+            columns[j], gains[j] = f.shift(columns[j], -1), self._regain(f, gains[j], 1)
+        while self._square(f, columns[j]) < f.signal(0.25):
+            columns[j], gains[j] = f.shift(columns[j], 1), self._regain(f, gains[j], -1)
 
         # A quiet output made of huge terms means dependent channels. Left alone, the direction
         # that no signal reaches would grow until it drowned the others in rounding.
-        huge = 2 ** (CONDITION_BITS + self.level_bits * f.fixed)
-        level = abs(self._level(f, gains[j], x[j]))
-        if taut := int(state["taut"]):
-            state["taut"] = self.tautest if level > huge >> SLACK_BITS else max(taut - 1, 1)
+        huge = 2 ** (CONDITION_BITS + self.level_bits if f.fixed else CONDITION_BITS)
+        level, full = abs(self._level(f, gains[j], x[j])), SLACK_TURNS * self.inputs
+        if restraint := int(state["restraint"]):
+            state["restraint"] = full if level > huge >> SLACK_BITS else max(restraint - 1, 1)
         while not loud and level > huge:
             self.restrain(f, state, j)
-            state["taut"], level = self.tautest, level - f.shift(level, -2)
+            state["restraint"], level = full, level - f.shift(level, -2)
 
     def restrain(self, f: Format, state: State, j: int) -> None:
         """Shrink W along column j, by between an eighth and a half."""
-        column = f.wide(state["columns"][j])
-        boost = 2 * bool(self._square(f, column) < f.signal(1))
-        left = f.shift(column, boost - self.reach_bits - 2 + (31 - COLUMN_BITS) * f.fixed)
-        right = f.shift(column, self.reach_bits - 1 + (SIGNAL_BITS - COLUMN_BITS) * f.fixed)
-        self.update(f, state, f.rate(0), [(-left, right)])
+        column, (to_signal, to_rate) = f.wide(state["columns"][j]), column_shifts(f)
+        boost = 2 if self._square(f, column) < f.signal(1) else 0
+        left = f.shift(column, to_rate + boost - self.reach_bits - 2)
+        self.update(
+            f, state, f.rate(0), [(-left, f.shift(column, to_signal + self.reach_bits - 1))]
+        )
 
     def unit(self, f: Format, input_unit: float) -> float:
         return f.signal_unit
@@ -168,12 +155,16 @@ class Unmixer(Stage):
         return changed if low <= changed <= high else gain
 
     def _square(self, f: Format, column: Values) -> Values:
-        column = f.wide(column)
-        return f.dot(column, column, 2 * (SIGNAL_BITS - COLUMN_BITS) * f.fixed)
+        return f.dot(f.wide(column), column, 2 * column_shifts(f)[0])
 
     def power(self, f: Format, u: Values) -> Values:
         """The mean square."""
         if not f.fixed:
             return f.dot(u, u) * f.rate(1 / self.inputs)
-        coarse = u >> 6  # so that the sum of squares fits 64 bits
-        return f.scale(f.dot(coarse, coarse, 13 - self.size_bits), f.rate(self.power_scale))
+        coarse, bits = u >> COARSE_BITS, ceil_log2(self.inputs) - 1  # 1 / k as a shift and a rate
+        return f.scale(f.dot(coarse, coarse, 2 * COARSE_BITS - bits), f.rate(2**bits / self.inputs))
+
+
+def column_shifts(f: Format) -> tuple[int, int]:
+    """The shifts that turn a column's values into signals, and into rates."""
+    return (SIGNAL_BITS - COLUMN_BITS, RATE_BITS - COLUMN_BITS) if f.fixed else (0, 0)

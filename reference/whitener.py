@@ -1,6 +1,8 @@
 """Streaming whitening by rank-one steps."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,16 @@ from lobekit.reference.stage import COUNT_LIMIT, Field, State, Verdict, grow_old
 from lobekit.reference.unmixer import Unmixer
 
 AMNESIA = 0.5
+
+
+class Start:
+    """The phases of a start, in samples."""
+
+    def __init__(self, k: int) -> None:
+        self.first_count = 3 * k + 2  # the amnesic count that gives the highest weight
+        self.levelling = 28 * k + 20  # ordinary samples at that weight, to find any scale quickly
+        self.warm_up = self.levelling + 16 * k + 20  # until later stages may learn
+        self.settling = 100 * k + 400  # while W may still be far too large
 
 
 @dataclass(frozen=True)
@@ -27,25 +39,9 @@ class Whitener(Unmixer):
     def amnesic(self) -> Amnesic:
         return Amnesic(n1=0, n2=0, c=AMNESIA, r=max(50_000, 2000 * self.inputs))
 
-    @property
-    def infancy(self) -> int:
-        """The ordinary samples for which w stays at its highest, to find any scale quickly."""
-        return 28 * self.inputs + 20
-
-    @property
-    def head_start(self) -> int:
-        """The amnesic count during infancy."""
-        return 3 * self.inputs + 2
-
-    @property
-    def warm_up(self) -> int:
-        """The samples that it takes to whiten well enough for later stages to learn."""
-        return self.infancy + 16 * self.inputs + 20
-
-    @property
-    def childhood(self) -> int:
-        """The samples within which W may still be far too large."""
-        return 100 * self.inputs + 400
+    @cached_property
+    def start(self) -> Start:
+        return Start(self.inputs)
 
     def fields(self, f: Format) -> list[Field]:
         return [*super().fields(f), ("age", np.uint32, ()), *watchdog.fields(f, self.inputs)]
@@ -55,27 +51,24 @@ class Whitener(Unmixer):
         quiet = power < f.signal(watchdog.QUIET)
         if quiet and not x.any():
             return Verdict.HOLD
-        age = int(state["age"])
-        infant, child = age < self.infancy, age < self.childhood
-        w = self.amnesic.weight(f, min(max(age - self.infancy, 0) + self.head_start, COUNT_LIMIT))
-
-        if not infant:
-            change = self.power(f, u - state["previous"])
-            state["previous"] = u
+        age, start = int(state["age"]), self.start
+        levelling, settling = age < start.levelling, age < start.settling
+        count = max(age - start.levelling, 0) + start.first_count
+        w = self.amnesic.weight(f, min(count, COUNT_LIMIT))
+        if not levelling:
+            change, state["previous"] = self.power(f, u - state["previous"]), u
             if watchdog.observe(f, state, power, change):
-                if child:
-                    state["taut"] = 0
-                slack = state["taut"] == 1
-                if watchdog.judge(f, state, w, self.review(f, state) or slack):
+                if settling:
+                    state["restraint"] = 0
+                if watchdog.judge(f, state, w, self.review(f, state) or state["restraint"] == 1):
                     return Verdict.CHANGED
-            if watchdog.pausing(f, state, power) or watchdog.disturbed(f, state, loud, child):
+            if watchdog.disturbed(f, state, power, loud, settling):
                 return Verdict.HOLD
-        if not (infant and (loud or quiet)):
+        if not (levelling and (loud or quiet)):
             age = grow_older(state)
-
         self.adapt(f, state, u, power, w)
         self.maintain(f, state, x, loud)
-        return Verdict.HOLD if loud or age <= self.warm_up else Verdict.TRUST
+        return Verdict.HOLD if loud or age <= start.warm_up else Verdict.TRUST
 
     def shrink(self, f: Format, w: Values, power: Values) -> Values:
         """The rate at which W shrinks along u."""
@@ -89,10 +82,14 @@ class Whitener(Unmixer):
         return False
 
     def reopen(self, f: Format, state: State) -> None:
-        state["age"] = state["strain"] = state["shock"] = state["level"] = 0
-        if state["taut"]:  # learned for too few dimensions: not worth keeping
-            state["columns"] = state["taut"] = 0
+        state["age"] = state["suspicion"] = state["shock"] = state["level"] = 0
+        if state["restraint"]:  # learned for too few dimensions: not worth keeping
+            state["columns"] = state["restraint"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
-        alert = watchdog.strained(f, state, watchdog.ALERT_BITS)
-        return bool(state["age"] > self.warm_up and not alert)
+        alert = watchdog.spent(f, state, watchdog.ALERT_BITS)
+        return bool(state["age"] > self.start.warm_up and not alert)
+
+    def upgrade(self, f: Format, state: State, old: dict[str, Any]) -> None:
+        super().upgrade(f, state, old)
+        state["suspicion"] = old[self.name]["strain"]
