@@ -31,6 +31,8 @@ LK_INLINE float lk_sqrt(float a)
     __asm__("fsqrt %s0, %s0" : "+w"(a));
 #elif defined(__GNUC__) && defined(__ARM_FP)
     __asm__("vsqrt.f32 %0, %0" : "+t"(a));
+#elif defined(__GNUC__) && defined(__riscv_fsqrt)
+    __asm__("fsqrt.s %0, %0" : "+f"(a));
 #elif defined(__GNUC__) && defined(__AVX__)
     __asm__("vsqrtss %0, %0, %0" : "+x"(a));
 #elif defined(__GNUC__) && defined(__SSE_MATH__)

@@ -40,18 +40,19 @@ LK_INLINE int64_t lk_mac(int64_t sum, int32_t a, int32_t b)
     return sum;
 #elif LK_IS_M0
     /* Four products of halves, in a third of the time of the compiler's 64-bit routine. */
-    uint32_t low = (uint32_t)sum, high = (uint32_t)(sum >> 32), a_low, b_low, part;
+    uint32_t low = (uint32_t)sum, high = (uint32_t)(sum >> 32), a_low, b_low;
+    /* It takes six of the eight low registers, which leaves room for a frame pointer. */
     __asm__(".syntax unified\n"
             "uxth %[al], %[a]\n asrs %[a], %[a], #16\n uxth %[bl], %[b]\n asrs %[b], %[b], #16\n"
-            "movs %[t], %[al]\n muls %[t], %[bl], %[t]\n muls %[al], %[b], %[al]\n"
-            "muls %[bl], %[a], %[bl]\n muls %[a], %[b], %[a]\n"
-            "adds %[lo], %[t]\n adcs %[hi], %[a]\n"
-            "lsls %[t], %[al], #16\n asrs %[al], %[al], #16\n adds %[lo], %[t]\n adcs %[hi], %[al]\n"
-            "lsls %[t], %[bl], #16\n asrs %[bl], %[bl], #16\n adds %[lo], %[t]\n adcs %[hi], %[bl]"
-            : [lo] "+&l"(low), [hi] "+&l"(high), [a] "+&l"(a), [b] "+&l"(b), [al] "=&l"(a_low),
-              [bl] "=&l"(b_low), [t] "=&l"(part)
+            "mov r12, %[al]\n muls %[al], %[bl], %[al]\n adds %[lo], %[al]\n mov %[al], r12\n"
+            "muls %[al], %[b], %[al]\n muls %[bl], %[a], %[bl]\n muls %[a], %[b], %[a]\n"
+            "adcs %[hi], %[a]\n"
+            "lsls %[a], %[al], #16\n asrs %[al], %[al], #16\n adds %[lo], %[a]\n adcs %[hi], %[al]\n"
+            "lsls %[a], %[bl], #16\n asrs %[bl], %[bl], #16\n adds %[lo], %[a]\n adcs %[hi], %[bl]"
+            : [lo] "+l"(low), [hi] "+l"(high), [a] "+l"(a), [b] "+l"(b), [al] "=&l"(a_low),
+              [bl] "=&l"(b_low)
             :
-            : "cc");
+            : "r12", "cc");
     return (int64_t)((uint64_t)high << 32 | low);
 #else
     return sum + (int64_t)a * b;
@@ -95,7 +96,7 @@ LK_INLINE int32_t lk_mac_high(int32_t sum, int32_t a, int32_t b)
             "lsrs %[t], %[t], #16\n adds %[al], %[t]\n uxth %[t], %[al]\n adds %[bl], %[t]\n"
             "asrs %[al], %[al], #16\n adds %[sum], %[al]\n"
             "asrs %[bl], %[bl], #16\n adcs %[sum], %[bl]"
-            : [sum] "+&l"(sum), [a] "+&l"(a), [b] "+&l"(b), [al] "=&l"(a_low), [bl] "=&l"(b_low),
+            : [sum] "+l"(sum), [a] "+l"(a), [b] "+l"(b), [al] "=&l"(a_low), [bl] "=&l"(b_low),
               [t] "=&l"(part)
             :
             : "cc");
