@@ -12,20 +12,32 @@ from lobekit.estimators.learner import Learner
 BEAT_SECONDS = 0.04  # about a QRS complex
 WINDOW_SECONDS = 6  # long enough for three slow beats, short enough for the rate to hold
 SLOWEST_BPM, FASTEST_BPM = 30, 300
+GLITCH = 20  # times the 99th percentile of a channel's steps
 REGULAR = 0.3  # noise and EEG stay near 0.2
 
 
 def like_channel(model: Learner, X: ArrayLike, channel: str | int) -> list[int]:
-    """The component that correlates best with an input channel, as a list for `exclude`."""
+    """The component that explains most of an input channel, as a list for `exclude`."""
     names = model.channels_ or []
     place = names.index(channel) if channel in names else channel
     if not (isinstance(place, Integral) and 0 <= int(place) < model.n_features_in_):
         known = ", ".join(map(repr, names)) or f"0 to {model.n_features_in_ - 1}"
         raise ValueError(f"no channel {channel!r}; the model's are {known}")
-    wanted = _standardised(model.condition(X)[:, int(place)])
+    signals = model.signals(without_glitches(model, X))
+    wanted = _standardised(signals["channels"][:, int(place)])
     if not wanted.any():
         raise ValueError(f"channel {channel!r} is flat, so nothing is like it")
-    return [int(np.argmax(abs(wanted @ _standardised(model.excluding(None).transform(X)))))]
+    # What each puts into the channel tells an empty component from a source that it resembles.
+    components = signals["components"] - signals["components"].mean(axis=0, dtype=np.float64)
+    return [int(np.argmax((wanted @ components) * model.mixing_[int(place)]))]
+
+
+def without_glitches(model: Learner, X: ArrayLike) -> Array:
+    """X less the rows that would decide every figure. They go before the filters can ring."""
+    samples = model._checked(X)
+    jumps = abs(np.diff(samples.astype(float), axis=0, prepend=samples[:1]))
+    usual = np.percentile(jumps, 99, axis=0)
+    return samples[~((jumps > GLITCH * usual) & (usual > 0)).any(axis=1)]
 
 
 def beating_at(model: Learner, X: ArrayLike, low: float, high: float) -> list[int]:
@@ -34,7 +46,7 @@ def beating_at(model: Learner, X: ArrayLike, low: float, high: float) -> list[in
         raise ValueError("a beat rate needs the model's sample_rate")
     if not SLOWEST_BPM <= low < high <= FASTEST_BPM:
         raise ValueError(f"give a range within {SLOWEST_BPM} to {FASTEST_BPM} beats a minute")
-    components = model.excluding(None).transform(X)
+    components = model.signals(without_glitches(model, X))["components"]
     found = [beat_rate(component, model.sample_rate) for component in components.T]
     ranked = sorted(range(len(found)), key=lambda j: -found[j][1])
     return [j for j in ranked if low <= found[j][0] <= high and found[j][1] > REGULAR]

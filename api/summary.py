@@ -8,10 +8,9 @@ from scipy.signal import welch
 
 from lobekit.estimators.estimator import Array, Estimator
 from lobekit.estimators.learner import Learner
-from lobekit.picking import REGULAR, WINDOW_SECONDS, beat_rate
+from lobekit.picking import REGULAR, WINDOW_SECONDS, beat_rate, without_glitches
 
 SLOWEST_PULSE = 45  # beats a minute: two slower events in one window look regular by chance
-GLITCH = 20  # times the 99th percentile of a channel's steps: one such would decide every figure
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,8 @@ class Component:
 
 def summarize(model: Learner, X: ArrayLike) -> list[Component]:
     """Describe each component by what it gives for X, less glitches and the filters' start."""
-    samples, mixing = _without_glitches(np.asarray(X)), model.mixing_
-    outputs = np.asarray(model.excluding(None).transform(samples), dtype=float)
+    samples, mixing = without_glitches(model, X), model.mixing_
+    outputs = np.asarray(model.signals(samples)["components"], dtype=float)
     outputs = outputs[min(settling_rows(model), len(outputs) // 4) :]
     variances = outputs.var(axis=0)
     powers = variances * (mixing**2).sum(axis=0)
@@ -43,13 +42,6 @@ def summarize(model: Learner, X: ArrayLike) -> list[Component]:
         )
         for i in range(outputs.shape[1])
     ]
-
-
-def _without_glitches(samples: Array) -> Array:
-    """They go before the filters, which would ring with them."""
-    jumps = abs(np.diff(samples.astype(float), axis=0, prepend=samples[:1]))
-    usual = np.percentile(jumps, 99, axis=0)
-    return samples[~((jumps > GLITCH * usual) & (usual > 0)).any(axis=1)]
 
 
 def _beat(component: Array, rate: float | None) -> float | None:

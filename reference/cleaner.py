@@ -1,9 +1,11 @@
-"""Gives the channels back without some of their components."""
+"""Gives the channels back without some of their sources."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from lobekit.reference.following import Follower
 from lobekit.reference.formats import SIGNAL_BITS, Format, Values, ceil_log2, clip
 from lobekit.reference.stage import Field, Stage, State, Verdict
 
@@ -47,13 +49,19 @@ class Cleaner(Stage):
         """Fixed point: the largest component whose products with A sum within 64 bits."""
         return 2 ** min(30, 35 - self.size_bits)
 
-    def fields(self, f: Format) -> list[Field]:
+    def follower(self, f: Format) -> Follower:
+        return Follower(f, self.inputs, self.channels)
+
+    def fitted(self, f: Format) -> list[Field]:
         matrices = ["mixing"] + ["carry"] * f.fixed
         return [
-            ("excluded", np.uint32, (self.inputs,)),
             *[(name, f.real, (self.inputs, self.channels)) for name in matrices],
             *[("cooling", f.real, ())] * self.cools,
         ]
+
+    def fields(self, f: Format) -> list[Field]:
+        excluded: Field = ("excluded", np.uint32, (self.inputs,))
+        return [excluded, *self.fitted(f), *self.follower(f).fields()]
 
     def respond(self, f: Format, state: State, components: Values, channels: Values) -> Values:
         unwanted = np.where(state["excluded"], self._signals(f, components), 0)
@@ -80,11 +88,19 @@ class Cleaner(Stage):
             state["mixing"] += errors * rates
         return Verdict.TRUST
 
+    def reflect(self, f: Format, state: State, model: Any) -> None:
+        self.follower(f).step(state, model)
+
+    def upgrade(self, f: Format, state: State, old: dict[str, Any]) -> None:
+        state["choices"], state["patterns"] = state["excluded"], state["mixing"]
+        state["carriers"] = np.where(state["excluded"], np.arange(self.inputs) + 1, 0)
+
     def unit(self, f: Format, components: float, channels: float) -> float:
         return channels
 
     def reopen(self, f: Format, state: State) -> None:
-        for name, _, _ in self.fields(f)[1:]:
+        self.follower(f).let_go(state)
+        for name, _, _ in self.fitted(f):
             state[name] = 0
 
     def _signals(self, f: Format, components: Values) -> Values:

@@ -4,7 +4,7 @@ import json
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,8 +129,9 @@ class Pipeline(Settings):
         return records if signals else records[plan.output.name].copy()
 
     def _learn(self, state: State, lessons: list[Values]) -> None:
-        for stage, *lesson in lessons:
-            verdict = stage.learn(self.format, *lesson)
+        for stage, its_part, *signals in lessons:
+            verdict = stage.learn(self.format, its_part, *signals)
+            stage.reflect(self.format, its_part, View(self, state))
             if verdict == Verdict.CHANGED:
                 for other, part in self.parts(state):
                     other.reopen(self.format, part)
@@ -172,6 +173,27 @@ class Pipeline(Settings):
                 mean += np.linalg.lstsq(matrix, offset)[0]
             matrix = stage.matrix(self.format, _part(state, stage)) @ matrix
         return matrix, mean
+
+
+class View(NamedTuple):
+    """What a stage may ask about the model that it is part of."""
+
+    pipeline: Pipeline
+    state: State
+
+    def unmix(self, channels: Values) -> Values:
+        """The components of one conditioned sample."""
+        named, f, y = self.pipeline.plan.named, self.pipeline.format, channels
+        for signal in named["components"].lineage[len(named["channels"].lineage) :]:
+            y = signal.stage.respond(f, _part(self.state, signal.stage), y)
+        return y
+
+    def is_sure(self, component: int, error: Values) -> bool:
+        """Whether a component is within this error or, for lack of error bars, all converged."""
+        if stage := self.pipeline.uncertain:
+            errors = stage.uncertainty(self.pipeline.format, _part(self.state, stage))
+            return bool(errors[component] < error)
+        return self.pipeline.converged(self.state)
 
 
 def _part(state: State, stage: Stage) -> State:

@@ -122,6 +122,9 @@ class Stage(Settings):
         """Learn from what `respond` has just read and given."""
         return Verdict.TRUST
 
+    def reflect(self, f: Format, state: State, model: Any) -> None:
+        """The rest of `learn`, for a stage that asks about others. `model` is a pipeline's View."""
+
     def reopen(self, f: Format, state: State) -> None:
         """Learn quickly again, starting from what is known."""
 

@@ -122,7 +122,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def reset(self) -> Self:
         """Forget all that was learned, but keep the sizes, channels and scale."""
-        check_is_fitted(self)
+        self._fitted_state()
         self.state_, self.n_samples_seen_ = self.pipeline_.blank(), 0
         return self
 

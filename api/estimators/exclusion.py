@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.reference.cleaner import MIXING_LIMIT, SLOWEST, Cleaner
+from lobekit.reference.following import Choice
 from lobekit.reference.formats import clip
-from lobekit.reference.pipeline import Pipeline
+from lobekit.reference.pipeline import Pipeline, View
 from lobekit.reference.stage import State
 
 Exclude = Sequence[int] | NDArray[np.integer[Any]] | None
@@ -24,25 +25,51 @@ def excluding(
     The cleaner starts from `mixing`, if given, in the user's units for each unit of a component.
     """
     stages = tuple(stage for stage in pipeline.stages if not isinstance(stage, Cleaner))
-    components = pipeline.plan.named["components"]
+    components, f = pipeline.plan.named["components"], pipeline.format
     if exclude is None:
         learner = replace(pipeline, stages=stages, output=components.name)
         return learner, learner.take(state)
-    if not components.is_standardised(pipeline.format):
+    if not components.is_standardised(f):
         raise ValueError("exclude needs a model that whitens")
-    mask, bits = _mask(exclude, components.size), int(components.unit(pipeline.format)).bit_length()
+    mask, bits = _mask(exclude, components.size), int(components.unit(f)).bit_length() - 1
     reads = ("components", "channels")
-    cleaner = Cleaner(components.size, pipeline.inputs, bits - 1, reads=reads, gives="cleaned")
+    cleaner = Cleaner(components.size, pipeline.inputs, bits, reads=reads, gives="cleaned")
     cleaning = replace(pipeline, stages=(*stages, cleaner), output="cleaned")
     state = cleaning.take(state)
-    part, f = state["cleaner"], cleaning.format
-    part["excluded"] = mask
+    part = state["cleaner"]
     if mixing is not None and mixing.any():
-        mixing = mixing.T * cleaning.output_unit(np.array(cleaning.input_unit))
-        part["mixing"] = clip(np.rint(mixing), MIXING_LIMIT) if f.fixed else mixing
+        part["mixing"] = _stored(cleaning, mixing.T)
         if cleaner.cools:
             part["cooling"] = f.rate(1 - SLOWEST)
+    cleaner.follower(f).choose(part, mask, View(cleaning, state))
     return cleaning, state
+
+
+def excluded_patterns(pipeline: Pipeline, state: State) -> NDArray[Any]:
+    """A row for each excluded source that has been seen, in the user's units."""
+    part = state["cleaner"]
+    patterns = part["patterns"][(part["choices"] > 0) & part["patterns"].any(axis=1)]
+    return patterns / _unit(pipeline)
+
+
+def seek(pipeline: Pipeline, state: State, patterns: NDArray[Any]) -> None:
+    """Exclude whichever components have these patterns, now or later, and no others."""
+    cleaner, part, view = pipeline.plan.output.stage, state["cleaner"], View(pipeline, state)
+    follower = cleaner.follower(pipeline.format)
+    follower.choose(part, np.zeros(cleaner.inputs, bool), view)
+    if patterns.shape[1] == pipeline.inputs:
+        for i, pattern in enumerate(_stored(pipeline, patterns[: cleaner.inputs])):
+            part["choices"][i], part["patterns"][i] = Choice.BY_PATTERN, pattern
+            follower.look(part, i, view)
+
+
+def _unit(pipeline: Pipeline) -> Any:
+    return pipeline.output_unit(np.array(pipeline.input_unit))
+
+
+def _stored(pipeline: Pipeline, patterns: NDArray[Any]) -> NDArray[Any]:
+    stored = patterns * _unit(pipeline)
+    return clip(np.rint(stored), MIXING_LIMIT) if pipeline.format.fixed else stored
 
 
 def _mask(exclude: Any, components: int) -> NDArray[np.bool_]:

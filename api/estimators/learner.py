@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array
 
 from lobekit.estimators.estimator import Array, Estimator
-from lobekit.estimators.exclusion import Exclude, excluding
+from lobekit.estimators.exclusion import Exclude, excluded_patterns, excluding, seek
 from lobekit.estimators.passes import Rows
 from lobekit.estimators.quantizer import FullScale, Quantizer
 from lobekit.estimators.survey import Recording
@@ -45,6 +45,7 @@ class Learner(Estimator):
     tol: float
     random_state: Any
     n_iter_: int
+    _listed: list[int] | None = None  # `exclude`, when it was last in step with the state
 
     _output = "components"
     _dimensions_parameter: ClassVar[str] = "n_components"  # k: a count, or a share of the variance
@@ -108,6 +109,16 @@ class Learner(Estimator):
 
     # Learning from a whole recording
 
+    def _fit_afresh(self, recording: Recording, samples: Array) -> None:
+        """What was excluded stays excluded, under whatever number it gets."""
+        self._take_up_edits()
+        patterns = [] if self._listed is None else excluded_patterns(self.pipeline_, self.state_)
+        if len(patterns):
+            self.exclude = []
+        super()._fit_afresh(recording, samples)
+        if len(patterns):
+            seek(self.pipeline_, self.state_, np.asarray(patterns))
+
     def _fit(self, recording: Recording) -> None:
         if not (isinstance(self.tol, Real) and self.tol >= 0):
             raise ValueError(f"tol must be zero or positive, got {self.tol!r}")
@@ -118,9 +129,10 @@ class Learner(Estimator):
             with Rows(self, recording, np.random.default_rng(self.random_state or 0)) as rows:
                 rows.gather()
                 passes, settled = self._solve(rows)
-            self.n_samples_seen_, exclude = rows.count, self.exclude
-            self.exclude = None  # a cleaner starts best from the finished mixing matrix
-            self.exclude = exclude
+            self.n_samples_seen_, exclude = rows.count, self.__dict__.get("exclude")
+            if exclude is not None:  # a cleaner starts best from the finished mixing matrix
+                self.exclude = None
+                self.exclude = exclude
         self.n_iter_ = passes
         if not (settled and self.converged_):
             advice = (
@@ -157,7 +169,8 @@ class Learner(Estimator):
 
     def _adopt(self, pipeline: Pipeline, state: State, full_scale: FullScale) -> None:
         super()._adopt(pipeline, state, full_scale)
-        self.n_iter_ = 1
+        exclude = self.__dict__.get("exclude")
+        self.n_iter_, self._listed = 1, None if exclude is None else list(exclude)
 
     # What was learned
 
@@ -224,19 +237,33 @@ class Learner(Estimator):
     def exclude(self) -> Exclude:
         """With a list, even an empty one, the outputs are the channels less these components.
 
-        Setting it on a fitted model takes effect at once, and keeps all that was learned.
+        Setting or editing it on a fitted model takes effect at once. From then on it follows the
+        sources: it holds the numbers that they have now, and leaves out any that is gone.
         """
+        self._take_up_edits()
+        if self._listed is not None:
+            now = np.flatnonzero(self.state_["cleaner"]["excluded"]).tolist()
+            if set(now) != set(self._listed):
+                self.__dict__.update(exclude=now, _listed=list(now))
         return self.__dict__.get("exclude")
 
     @exclude.setter
     def exclude(self, components: Exclude) -> None:
         if self.__sklearn_is_fitted__():
-            is_new = components is not None and self.exclude is None
+            is_new = components is not None and self._listed is None
             mixing = self.mixing_ if is_new else None
-            pipeline, state = excluding(self.pipeline_, self.state_, components, mixing)
-            self.pipeline_, self.state_, self._runner = pipeline, state, None
-            self._quantizer = Quantizer(pipeline)
+            self.pipeline_, self.state_ = excluding(self.pipeline_, self.state_, components, mixing)
+            self._quantizer, self._runner = Quantizer(self.pipeline_), None
+            self._listed = None if components is None else list(components)
         self.__dict__["exclude"] = components
+
+    def _take_up_edits(self) -> None:
+        if self._listed is not None and list(edited := self.__dict__["exclude"]) != self._listed:
+            self.exclude = edited
+
+    def _fitted_state(self) -> State:
+        self._take_up_edits()
+        return super()._fitted_state()
 
     def excluding(self, components: Exclude) -> Self:
         """A copy with another `exclude`."""
@@ -246,23 +273,10 @@ class Learner(Estimator):
 
     def clean(self, X: ArrayLike, exclude: Exclude = None) -> Array:
         """`condition(X)` less these components, or else less those of the model's own list."""
-        exclude = self.exclude if exclude is None else exclude
+        if exclude is None and self.exclude is not None:
+            return self.transform(X)
         return self.excluding([] if exclude is None else exclude).transform(X)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         naming = ClassNamePrefixFeaturesOutMixin if self.exclude is None else OneToOneFeatureMixin
         return naming.get_feature_names_out(self, input_features)
-
-    def reset(self) -> Self:
-        return super().reset()._noting_exclusions()
-
-    def load_bytes(self, data: bytes) -> Self:
-        return super().load_bytes(data)._noting_exclusions()
-
-    def _noting_exclusions(self) -> Self:
-        """A reset empties the list, and a device may have changed it."""
-        if self.exclude is not None:
-            excluded = np.flatnonzero(self.state_["cleaner"]["excluded"]).tolist()
-            if set(excluded) != set(self.exclude):
-                self.__dict__["exclude"] = excluded
-        return self

@@ -82,7 +82,7 @@ def test_excluding_nothing_gives_the_conditioned_input(dtype):
 def test_a_source_is_taken_out_live_and_afterwards(dtype, scale):
     sources, mixing, X = mixture()
     X, wanted = X * scale, sources[:, 1:] @ mixing[:, 1:].T * scale
-    fitted = OnlineICA(dtype=dtype).fit(X)
+    fitted = OnlineICA(dtype=dtype, max_iter=1).fit(X)
     unwanted = [carrying(fitted, X, sources[:, 0])]
     live = OnlineICA(exclude=unwanted, dtype=dtype, full_scale=fitted.full_scale_)
     assert error(live.stream(X)[10_000:], wanted[10_000:]) < 0.03
@@ -222,3 +222,76 @@ def test_picking_by_beat_rate():
     assert picking.beat_rate(sources[:, 1], rate)[0] == pytest.approx(140, abs=2)
     with pytest.raises(ValueError, match="sample_rate"):
         picking.beating_at(OnlineICA().fit(X), X, 50, 100)
+
+
+def blinking(rows, seed, eyes=1.0):
+    """Six channels at 250 Hz: what the eyes put into them, and all the rest."""
+    mixing = np.random.default_rng(seed).normal(size=(6, 6))
+    sources = np.random.default_rng([seed, rows]).laplace(size=(rows, 6))
+    return eyes * 3 * np.outer(sources[:, 0], mixing[:, 0]), sources[:, 1:] @ mixing[:, 1:].T
+
+
+def cleaning_the_eyes(learner, dtype, seed):
+    eyes, rest = blinking(30_000, seed)
+    model = learner(dtype=dtype, full_scale=2000).partial_fit(eyes + rest)
+    model.exclude = [carrying(model, eyes + rest, eyes[:, abs(eyes[0]).argmax()])]
+    return model
+
+
+@pytest.mark.parametrize("dtype", FORMATS)
+@pytest.mark.parametrize("learner", [OnlineICA, LCA])
+def test_an_exclusion_follows_its_source_through_a_restart(learner, dtype):
+    renumbered = 0
+    for seed in range(6):
+        model = cleaning_the_eyes(learner, dtype, seed)
+        number = model.exclude
+        model.partial_fit(np.random.default_rng(seed).normal(0, 30, (15_000, 6)))
+        eyes, rest = blinking(60_000, seed)
+        left = (model.stream(eyes + rest) - rest)[-10_000:]
+        assert left.std() < 0.15 * eyes.std()
+        renumbered += model.exclude != number
+    assert renumbered >= 3
+
+
+@pytest.mark.parametrize("dtype", FORMATS)
+def test_twins_agree_while_a_source_is_lost_and_found(dtype):
+    random = np.random.default_rng(0)
+    X = random.laplace(size=(11_000, 2)) @ [[1, 2], [-1, 1]]
+    X[3500:7000] = random.normal(0, 30, (3500, 2))
+    model = assert_twins(OnlineICA(exclude=[0], dtype=dtype), X)
+    assert model.state_["cleaner"]["choices"][0] == 2
+
+
+@pytest.mark.parametrize("max_iter", [1, 200])
+@pytest.mark.parametrize("dtype", FORMATS)
+def test_an_exclusion_follows_its_source_through_a_second_fit(dtype, max_iter):
+    for seed in range(4):
+        model = cleaning_the_eyes(OnlineICA, dtype, seed)
+        eyes, rest = blinking(20_000, seed)
+        X = 5 * (eyes + rest)
+        model.set_params(max_iter=max_iter, full_scale=None).fit(X)
+        assert error(model.transform(X), 5 * rest) < 0.1
+
+        other = sum(blinking(20_000, seed + 100))
+        assert model.fit(other).exclude == []
+        np.testing.assert_array_equal(model.transform(other), model.condition(other))
+        assert error(model.fit(X).transform(X), 5 * rest) < 0.1
+
+
+def test_nothing_is_removed_once_the_source_is_gone():
+    for seed in range(4):
+        model, other = cleaning_the_eyes(OnlineICA, "f32", seed), sum(blinking(60_000, seed + 100))
+        assert error(model.stream(other)[-10_000:], other[-10_000:]) < 0.05
+        assert model.exclude == []
+
+
+def test_editing_the_list_in_place_takes_effect(tmp_path):
+    X = mixture()[2]
+    model = OnlineICA(exclude=[]).fit(X)
+    expected = model.clean(X, [1])
+    model.exclude.append(1)
+    model.save(tmp_path / "model.npz")
+    for each in (model, load(tmp_path / "model.npz")):
+        np.testing.assert_array_equal(each.transform(X), expected)
+    model.exclude.clear()
+    np.testing.assert_array_equal(model.transform(X), model.condition(X))
