@@ -1,4 +1,4 @@
-"""Writes a generated folder, without harming what a user has put there."""
+"""Plans a generated folder, without harming what a user has put there."""
 
 import hashlib
 import re
@@ -44,7 +44,7 @@ def check_name(name: str) -> None:
         raise ValueError(f"the name {name!r} would hide the standard header {name}.h")
 
 
-def write_project(
+def plan_project(
     folder: Path,
     pipeline: Pipeline,
     state: State,
@@ -58,8 +58,8 @@ def write_project(
     input_unit: Any,
     sample_rate: float | None,
     overwrite: bool,
-) -> None:
-    """`state` is None for a blank model."""
+) -> tuple[dict[str, bytes], list[Path]]:
+    """The files to write and those to remove. `state` is None for a blank model."""
     check_name(name)
     if pipeline.dtype == "f64":
         raise ValueError('f64 is the yardstick on the host; generate from dtype="f32" or "fixed"')
@@ -98,12 +98,12 @@ def write_project(
         channels=channels,
         files={path: _digest(files[path]) for path in sorted(files)},
     )
-    _replace_files(folder, files, overwrite)
-    (folder / manifest.FILE_NAME).write_bytes(description.to_json().encode())
+    stale = _stale_files(folder, files, overwrite)
+    return {manifest.FILE_NAME: description.to_json().encode()} | files, stale
 
 
-def _replace_files(folder: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
-    """Replace or remove only what an earlier run wrote and nobody has changed since."""
+def _stale_files(folder: Path, files: Mapping[str, bytes], overwrite: bool) -> list[Path]:
+    """Only what an earlier run wrote, and nobody has changed since, may be replaced or removed."""
     earlier = Manifest.read(folder).files if (folder / manifest.FILE_NAME).exists() else {}
     found = {
         path: _digest((folder / path).read_bytes())
@@ -119,12 +119,8 @@ def _replace_files(folder: Path, files: Mapping[str, bytes], overwrite: bool) ->
             f"{', '.join(theirs)} in {folder} {'was' if len(theirs) == 1 else 'were'} edited or "
             "added by hand; choose another folder, or pass --overwrite (overwrite=True)"
         )
-    for path in untouched - files.keys():
-        if (folder / path).resolve().is_relative_to(folder.resolve()):
-            (folder / path).unlink()
-    for path, content in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content)
+    stale = [folder / path for path in untouched - files.keys()]
+    return [path for path in stale if path.resolve().is_relative_to(folder.resolve())]
 
 
 def _digest(content: bytes) -> str:

@@ -2,7 +2,7 @@
 
 A page starts in a folder that holds examples/ and the recordings that it names. What must not
 run, such as an install or a fragment, is fenced as `console` or `py`. Each `c` block is
-compiled against a model with the name of the header that it includes.
+compiled against a model of C_MODELS, with the name of the header that it includes.
 """
 
 import os
@@ -23,6 +23,15 @@ from lobekit.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 RECORDINGS = ["fecg/a01.csv", "fecg/r01.edf", "eeg/openbci-v6.txt", "eeg/eye-state.csv"]
+# What a `c` block is compiled against, by its header's name or else by its page's.
+LEARNER = ("LCA", 4, {"exclude": [], "sample_rate": 250})
+C_MODELS = {
+    "cleaning": ("AutoCleaner", 4, {"sample_rate": 256}),
+    "foetal": ("FoetalMonitor", 4, {"sample_rate": 1000}),
+    "vibration": ("VibrationMonitor", 3, {"sample_rate": 200}),
+    "separating": ("OnlineICA", 4, {"exclude": [], "sample_rate": 250}),
+    "ica": ("OnlineICA", 4, {"exclude": [], "sample_rate": 250}),
+}
 
 
 def blocks(page, languages="python|sh"):
@@ -70,8 +79,9 @@ def test_the_c_compiles(page, dtype, tmp_path, require):
     require(shutil.which("cc"), "needs a C compiler")
     for number, (_, code) in enumerate(blocks(page, "c")):
         name = re.search(r'#include "(\w+?)(_store)?\.h"', code)[1]
-        model = lobekit.LCA(dtype=dtype, exclude=[] if "exclude" in code else None)
-        folder = lobekit.generate(model, tmp_path / str(number), name, n_inputs=4)
+        estimator, inputs, settings = C_MODELS.get(name) or C_MODELS.get(page.stem, LEARNER)
+        model = getattr(lobekit, estimator)(dtype=dtype, **settings)
+        folder = lobekit.generate(model, tmp_path / str(number), name, n_inputs=inputs)
         command = ["cc", "-std=c99", *STRICT, f"-I{folder / 'src'}", "-fsyntax-only", "-xc", "-"]
         subprocess.run(command, input=code, text=True, check=True)
 

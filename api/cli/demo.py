@@ -35,7 +35,9 @@ def command(
     recording, saved, folder = out / "mixture.csv", out / "demo.npz", out / "demo"
     channels, units = [f"electrode{i}" for i in range(4)], ["uV"] * 4
     mixture, mixing = body_mixture()
-    out.mkdir(parents=True, exist_ok=True)
+    if not folder.is_dir() and (theirs := [p for p in (recording, saved) if p.exists()]):
+        raise ValueError(f"{theirs[0]} is not the demo's; choose another folder with -o")
+    folder.mkdir(parents=True, exist_ok=True)
     with lobekit.open_output(recording, channels, BODY_RATE, units) as output:
         output.write(mixture)
     print(f"Mixed a heartbeat, blinks, a rhythm and muscle noise into {recording}\n")

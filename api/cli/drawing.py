@@ -1,6 +1,5 @@
 """Draws a view of a part of a recording that may not fit in memory."""
 
-import io
 from importlib import import_module
 from math import isfinite
 from pathlib import Path
@@ -11,6 +10,7 @@ from lobekit import plot
 from lobekit.cli import terminal
 from lobekit.cli.excerpt import last_rows, most_rows
 from lobekit.estimators.estimator import Estimator
+from lobekit.io.drafts import draft_of
 from lobekit.io.reading import RecordingStream
 from lobekit.summary import settling_rows
 
@@ -48,8 +48,7 @@ def draw(
     return draw(model, rows[max(0, (first or 0) - origin) :])
 
 
-def save(figure: Figure, out: Path) -> None:
-    """Drawing is the slow part, so it is done before the file is touched."""
-    picture = io.BytesIO()
-    figure.savefig(picture, format=out.suffix[1:] or "png", dpi=120)
-    out.write_bytes(picture.getvalue())
+def save(figure: Figure, out: Path, origin: str | None = None) -> None:
+    notes = {"Source": origin} if origin else None
+    with draft_of(out) as draft:
+        figure.savefig(draft, format=out.suffix[1:] or "png", dpi=120, metadata=notes)

@@ -42,6 +42,8 @@ def command(
 
     from lobekit.cli import report, terminal, training
     from lobekit.cli.exclusion import Exclusion
+    from lobekit.cli.origins import check_unnamed, origin_of
+    from lobekit.io.model_file import check_replaceable
     from lobekit.summary import summarize
 
     exclusion = Exclusion(exclude, exclude_like, exclude_beat)
@@ -56,9 +58,14 @@ def command(
         notch=notch,
         full_scale=full_scale,
     )
-    out = out or training.default_output(file)
+    named, out = out is not None, out or Path(f"{file.stem}.npz")
     terminal.check_output(out, file)
+    check_replaceable(out)
+    origin = origin_of(file, resume)
+    if not (named or (resume and resume.resolve() == out.resolve())):
+        check_unnamed(out, origin)
     recording, recent = training.learn(model, file, channels, rate)
+    model.origin_ = origin
     exclusion.impose(model, recent)
     model.save(out)
 

@@ -60,7 +60,8 @@ def command(
     """Write a folder of C that starts where the model is."""
     from lobekit.cli import terminal
     from lobekit.cli.exclusion import Exclusion
-    from lobekit.codegen.manifest import Manifest
+    from lobekit.cli.origins import check_unnamed
+    from lobekit.codegen.manifest import MODEL_FILE, Manifest
     from lobekit.firmware.board import CORES
 
     if model is None and inputs is None:
@@ -79,7 +80,10 @@ def command(
     )
     Exclusion(exclude).impose(learner)
     name = _default_name(model) if name is None else name
-    out = out or Path("build", name)
+    if out is None:
+        out = Path("build", name)
+        if (origin := getattr(learner, "origin_", None)) and not overwrite:
+            check_unnamed(out / MODEL_FILE, origin)
     lobekit.generate(
         learner, out, name, target, n_inputs=inputs, ecosystem=ecosystem, overwrite=overwrite
     )

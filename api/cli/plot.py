@@ -44,11 +44,15 @@ def command(
     from lobekit.cli.excerpt import recent_rows
     from lobekit.cli.exclusion import Exclusion
     from lobekit.cli.matching import open_for
+    from lobekit.cli.origins import check_unnamed, origin_of
 
     exclusion = Exclusion(exclude, exclude_like, exclude_beat)
     model = lobekit.load(saved)
     view = view or model._view or ("cleaning" if exclusion else "signals" if file else "mixing")
-    out = out or Path(f"{saved.stem}-{view}.png")
+    origin = None
+    if out is None:
+        out, origin = Path(f"{saved.stem}-{view}.png"), origin_of(model.origin_ or saved, file)
+        check_unnamed(out, origin)
     terminal.check_output(out, *filter(None, [saved, file]))
     if view == "mixing" or (view == "filters" and not file):
         figure = getattr(lobekit.plot, view)(model)
@@ -58,7 +62,7 @@ def command(
         figure = drawing.draw(model, recording, view, start, duration)
     else:
         raise ValueError(f"the {view} view needs a recording: give FILE after MODEL")
-    drawing.save(figure, out)
+    drawing.save(figure, out, origin)
     print(f"Wrote {out}")
     if show:
         plt.show()

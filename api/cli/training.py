@@ -10,21 +10,7 @@ from lobekit.cli import terminal
 from lobekit.cli.excerpt import recent_rows
 from lobekit.cli.matching import open_for
 from lobekit.estimators.estimator import Array, Estimator
-from lobekit.io.model_file import load
 from lobekit.io.reading import RecordingStream, open_recording
-
-
-def default_output(file: Path) -> Path:
-    """Named after the recording. It may replace an earlier model, but no archive of the user's."""
-    out = Path(f"{file.stem}.npz")
-    if out.exists():
-        try:
-            load(out)
-        except ValueError:
-            raise ValueError(
-                f"{out} exists and does not load as a model; name the output with -o"
-            ) from None
-    return out
 
 
 def learn(
@@ -48,7 +34,7 @@ def learn(
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the report says
         if resumed:
-            Estimator._fit(model.resume().restart_filters(), blocks)
+            model._resume(blocks)
         else:
             model._fit_afresh(blocks, recent)
     if not model.channels_:

@@ -275,6 +275,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         names = self.__dict__.get("feature_names_in_")
         self.channels_: list[str] | None = None if names is None else list(names)
         self.units_: list[str] | None = None
+        self.origin_: str | None = None  # the command line's digest of what it was fitted on
         self._runner = None
         self._binding = set(self._get_param_names()) - self._loose
         self._changed = {}
@@ -315,7 +316,14 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._fit(recording)
 
     def _fit(self, recording: Recording) -> None:
-        """One pass in order, as a device learns."""
+        self._pass(recording)
+
+    def _resume(self, recording: Recording) -> None:
+        """Teach a fitted model a further recording."""
+        self.resume().restart_filters()._pass(recording)
+
+    def _pass(self, recording: Recording) -> None:
+        """Once and in order, as a device learns."""
         for block in recording():
             if block is None:
                 self.restart_filters()

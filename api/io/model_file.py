@@ -39,6 +39,7 @@ def encode(model: Estimator) -> bytes:
         "channels": model.channels_,
         "units": model.units_,
         "feature_names": names,
+        "origin": model.origin_,
     }
     if hasattr(model, "n_iter_"):
         description["passes"] = model.n_iter_
@@ -129,4 +130,5 @@ def _restore(description: dict[str, Any], state: bytes) -> Estimator:
         model.__dict__["n_iter_"] = description["passes"]
     model.n_samples_seen_ = description["samples_seen"]
     model.channels_, model.units_ = description["channels"], description["units"]
+    model.origin_ = description.get("origin")
     return model

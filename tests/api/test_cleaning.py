@@ -241,16 +241,17 @@ def cleaning_the_eyes(learner, dtype, seed):
 @pytest.mark.parametrize("dtype", FORMATS)
 @pytest.mark.parametrize("learner", [OnlineICA, LCA])
 def test_an_exclusion_follows_its_source_through_a_restart(learner, dtype):
-    renumbered = 0
+    renumbered, left = 0, []
     for seed in range(6):
         model = cleaning_the_eyes(learner, dtype, seed)
         number = model.exclude
         model.partial_fit(np.random.default_rng(seed).normal(0, 30, (15_000, 6)))
         eyes, rest = blinking(60_000, seed)
-        left = (model.stream(eyes + rest) - rest)[-10_000:]
-        assert left.std() < 0.15 * eyes.std()
+        left.append((model.stream(eyes + rest) - rest)[-10_000:].std() / eyes.std())
+        assert model.exclude == [carrying(model, eyes + rest, eyes[:, 0])]
         renumbered += model.exclude != number
-    assert renumbered >= 3
+    assert np.median(left) < 0.1
+    assert renumbered or learner is LCA  # whose lobes tend to keep their places
 
 
 @pytest.mark.parametrize("dtype", FORMATS)

@@ -288,3 +288,30 @@ def test_from_a_foetal_recording_to_cortex_m4(run, data, arm):
     run("apply fecg.npz a01.csv -o components.npy")
     beats = np.loadtxt(data / "fecg/a01.fqrs.txt", dtype=int)
     assert max(beat_f1(output, beats) for output in lobekit.read("components.npy").data.T) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept", "cause"),
+    [
+        (None, "fit a.csv -o b.csv", "b.csv", "holds text"),
+        (None, "fit a.csv -o arrays.npz", "arrays.npz", "no model"),
+        ("fit a.csv", "fit a.csv --resume b.npz", "a.npz", "other input"),
+        ("fit a.csv", "fit s2/a.csv", "a.npz", "other input"),
+        ("plot b.npz a.csv", "plot b.npz b.csv", "b-signals.png", "other input"),
+        (None, "plot b.npz -o b.csv", "b.csv", "csv"),
+        ("generate b.npz", "generate s2/b.npz", "build/b/model.npz", "other input"),
+    ],
+)
+def test_no_file_is_lost(first, second, kept, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("s2").mkdir()
+    np.savez("arrays.npz", x=np.eye(2))
+    for seed, name in enumerate(["a.csv", "b.csv", "s2/a.csv"]):
+        samples = np.random.default_rng(seed).laplace(size=(500, 2))
+        np.savetxt(name, samples, delimiter=",", header="x,y", comments="")
+    for command in filter(None, ["fit b.csv", "fit s2/a.csv -o s2/b.npz", first, first]):
+        assert cli.main(command.split()) == 0
+    before = Path(kept).read_bytes()
+    assert cli.main(second.split()) == 1
+    assert cause in capsys.readouterr().err
+    assert Path(kept).read_bytes() == before

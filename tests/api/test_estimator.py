@@ -5,7 +5,7 @@ from zoo import DEVICE_FORMATS, FILTERS, LEARNERS
 import lobekit
 from lobekit import LCA
 from lobekit.estimators.estimator import BLOCK_VALUES
-from lobekit.metrics import laplace_mixture
+from lobekit.metrics import angle_error, laplace_mixture
 
 X = laplace_mixture(4, 3000, seed=0)[0] * 1e-5 + 3e-4
 
@@ -41,7 +41,7 @@ def test_transform_changes_nothing_and_starts_the_filters_afresh(model):
 
 
 def test_freeze_resume_and_reset(model):
-    learned = model.fit(X).to_bytes()
+    learned = model.partial_fit(X).to_bytes()
     np.testing.assert_array_equal(model.freeze().stream(X), model.transform(X))
     assert model.resume().to_bytes() == learned
     assert model.partial_fit(X).to_bytes() != learned
@@ -91,13 +91,82 @@ def test_fit_chooses_a_full_scale_and_a_first_chunk_cannot():
         LCA(dtype="fixed").stream(X)
     with pytest.raises(ValueError, match="needs full_scale"):
         LCA(dtype="fixed").start(4).stream(X)
-    assert LCA(dtype="fixed").partial_fit(model.quantize(X)).to_bytes() == model.to_bytes()
-
-
-def test_integers_past_24_bits_are_refused():
-    LCA(dtype="fixed").fit(np.array([[2**23 - 1, -(2**23)]]))
+    with pytest.raises(ValueError, match="needs full_scale"):
+        LCA(dtype="fixed").stream(np.zeros((5, 4)))
     with pytest.raises(ValueError, match="24-bit"):
-        LCA(dtype="fixed").fit(np.array([[2**23, 0]]))
+        LCA(dtype="fixed").stream(np.array([[2**23, 0]]))
+
+
+@pytest.mark.parametrize("full_scale", [None, 5000])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_whole_numbers_mean_the_same_as_floats_and_as_integers(learner, full_scale):
+    counts = np.rint(X * 4e6).astype(np.int16)
+    floats, integers = (
+        getattr(lobekit, learner)(dtype="fixed", full_scale=full_scale).fit(counts.astype(kind))
+        for kind in (float, np.int16)
+    )
+    assert floats.to_bytes() == integers.to_bytes()
+    np.testing.assert_array_equal(floats.transform(counts), floats.transform(counts.astype(float)))
+    if full_scale is None:
+        np.testing.assert_array_equal(floats.quantize(counts.astype(float)), counts)
+
+
+@pytest.mark.parametrize("trouble", ["units", "glitch", "wide integers"])
+@pytest.mark.parametrize("max_iter", [1, 200])
+@pytest.mark.parametrize("learner", ["OnlineICA", "LCA", "Infomax"])
+def test_fixed_point_finds_a_scale_that_separates(learner, max_iter, trouble):
+    samples, mixing = laplace_mixture(4, 20_000, seed=1)
+    units = np.array([1e-5, 1, 1e5, 1]) if trouble == "units" else np.ones(4)
+    samples = (samples * 1e8).astype(np.int64) if trouble == "wide integers" else samples * units
+    if trouble == "glitch":
+        samples[7000, 1] = 1e7
+    model = getattr(lobekit, learner)(dtype="fixed", max_iter=max_iter).fit(samples)
+    assert angle_error(model.components_ * units, mixing) < 0.06
+
+
+def test_a_scale_for_each_channel_is_stored_and_reaches_c(tmp_path):
+    samples = X * [1, 1, 1e6, 1]
+    model = lobekit.OnlineICA(dtype="fixed", exclude=[]).fit(samples)
+    np.testing.assert_allclose(model.transform(samples) + model.mean_, samples, rtol=1e-4)
+    model.save(tmp_path / "model.npz")
+    loaded = lobekit.load(tmp_path / "model.npz")
+    np.testing.assert_array_equal(loaded.stream(samples), model.stream(samples))
+    assert (
+        "#define MODEL_INPUT_ONE {"
+        in (lobekit.generate(model, tmp_path) / "src/model.h").read_text()
+    )
+    with pytest.raises(ValueError, match="one number for this model"):
+        lobekit.CCIPCA(dtype="fixed", full_scale=model.full_scale_).fit(samples)
+
+
+def test_transform_says_how_much_it_clipped():
+    model = LCA(dtype="fixed", full_scale=1e-3).fit(X)
+    with pytest.warns(UserWarning, match="^2 values were clipped"):
+        model.transform(np.array([[0, 2e-3, -1, 9e-4]]))
+
+
+def test_a_checkpoint_of_another_scale_is_refused():
+    checkpoint = LCA(dtype="fixed", full_scale=1e-3).fit(X).to_bytes()
+    with pytest.raises(ValueError, match="another full_scale"):
+        LCA(dtype="fixed", full_scale=1).start(4).load_bytes(checkpoint)
+
+
+def test_new_filters_reach_a_fitted_model(model, tmp_path):
+    learned = model.set_params(sample_rate=250).fit(X).components_
+    model.set_params(sample_rate=500, notch=50)
+    np.testing.assert_array_equal(model.components_, learned)
+    hum = 1e-4 * np.sin(2 * np.pi * 50 * np.arange(len(X)) / 500)[:, None]
+    assert abs(model.condition(X + hum) - model.condition(X))[1000:].max() < 1e-6
+    readme = (lobekit.generate(model.partial_fit(X).freeze(), tmp_path) / "README.md").read_text()
+    assert "notch" in readme and "500 Hz" in readme and "is frozen" in readme
+
+
+@pytest.mark.parametrize("change", [{"n_components": 2}, {"dtype": "f64"}, {"full_scale": 1}])
+def test_a_change_that_cannot_reach_a_fitted_model_is_refused(model, change):
+    before, checkpoint = model.get_params(), model.fit(X).to_bytes()
+    with pytest.raises(ValueError, match=f"{next(iter(change))} changed since fitting"):
+        model.set_params(**change).partial_fit(X)
+    assert model.set_params(**before).to_bytes() == checkpoint
 
 
 @pytest.mark.parametrize(

@@ -124,3 +124,22 @@ def test_a_file_that_was_there_first_is_kept(tmp_path):
     with pytest.raises(FileExistsError, match="README"):
         generate(trained(), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["README.md"]
+
+
+def test_a_failed_write_changes_nothing_and_can_be_retried(tmp_path, monkeypatch):
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    def fill_the_disk(path, content):
+        write(path, content[:100] if path.name == "m.c" else content)
+        if path.name == "m.c":
+            raise OSError("No space left on device")
+
+    generate(build("lca", "f32"), tmp_path, name="m")
+    before, write = contents(), type(tmp_path).write_bytes
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(type(tmp_path), "write_bytes", fill_the_disk)
+        generate(build("lca", "fixed"), tmp_path, name="m")
+    assert contents() == before
+    generate(build("lca", "fixed"), tmp_path, name="m")
+    assert "in fixed" in (tmp_path / "src/m.h").read_text()

@@ -66,7 +66,10 @@ def test_clean_under_sanitizers(name, dtype, tmp_path):
     assert outputs == model.stream_raw(samples).tobytes()
     assert checkpoint == model.to_bytes()
     assert status == f"{model.converged_:d} {model.saturations_}\n"
-    assert np.isfinite(model.components_).all()
+    for stage, part in model.pipeline_.parts(model.state_):
+        assert all(
+            np.isfinite(part[name]).all() for name, *_ in stage.fields(model.pipeline_.format)
+        )
 
 
 def trials(model):
@@ -115,10 +118,14 @@ def test_branch_coverage(learner, dtype, tmp_path):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_fast_math_still_learns_and_rejects_nan(learner, tmp_path):
     samples, mixing = laplace_mixture(4, 20_000, seed=5)
+    samples = samples * [8, 4, 2, 1] + 100
+    truth = mixing * np.array([[8], [4], [2], [1]])
+    if learner == "CCIPCA":
+        truth = np.linalg.eigh(np.cov(samples.T))[1]
     model = getattr(lobekit, learner)().start(4)
-    _, checkpoint, _ = drive(model, samples + 100, tmp_path, ["-O3", "-ffast-math"])
-    exact = angle_error(model.fit(samples + 100).components_, mixing)
-    assert angle_error(model.load_bytes(checkpoint).components_, mixing) < exact + 0.02
+    _, checkpoint, _ = drive(model, samples, tmp_path, ["-O3", "-ffast-math"])
+    exact = angle_error(model.partial_fit(samples).components_, truth)
+    assert angle_error(model.load_bytes(checkpoint).components_, truth) < min(exact + 0.02, 0.1)
 
 
 @pytest.mark.parametrize("target", ["portable", "host"])
