@@ -27,6 +27,8 @@ TARGETS = {
         _cortex("m7", "dsp", "fpu"),
         _cortex("m33", "dsp", "fpu"),
         _cortex("m55", "helium", "fpu", headers=("helium",)),
+        Target("rv32imac"),
+        Target("rv32imafc"),
     )
 }
 

@@ -1,6 +1,7 @@
 """Building the streaming application around a generated model."""
 
 import tempfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,27 +44,57 @@ def build_application(
     *,
     compiler: str | None = None,
     sensor: Path | None = None,
+    sample_rate: float | None = None,
     baud: int = BAUD,
     uart: bool = True,
 ) -> Image:
-    """Without `uart`, the line is the semihosting console."""
-    if baud not in _BAUDS:
-        raise ValueError(f"baud must be from {_BAUDS[0]} to {_BAUDS[-1]}, got {baud}")
+    """Without `uart`, the line is the semihosting console and no driver runs."""
+    check_baud(baud)
     if uart and "UART_IRQ" not in board.defines:
         raise ValueError(f"the description of {board.name} needs UART_IRQ among its defines")
-    line = [C_DIR / "line_uart.c", board.driver] if uart else [C_DIR / "line_host.c"]
+    manifest = code.manifest
+    # A version 1 folder's store has no key, so an earlier image's state would replace this one's.
+    store_bytes = board.store_bytes if uart and manifest.rules is not None else 0
+    sources = [C_DIR / "line_uart.c", board.driver] if uart else [C_DIR / "line_host.c"]
+    programs = ["stream.c", "frame.c"]
+    if store_bytes:
+        sources.append(code.src / f"{manifest.name}_store.c")
+        programs.append("storage.c")
+    if sensor:
+        sources.append(sensor)
+        programs.append("sensor.c")
+    defines = {
+        "BAUD": baud,
+        "HAS_SENSOR": int(bool(sensor)),
+        "SAMPLE_MILLIHERTZ": round(1000 * (sample_rate or 0)),
+        "RULES": f"{manifest.rules or 0}u",
+        "CHANNELS": f"{channels_digest(manifest.channels)}u",
+        "STORE_BYTES": store_bytes,
+        "STORE_ORIGIN": hex(board.flash.end - store_bytes),
+        # Flashing leaves the store as it is, and a newly trained model must not load it.
+        f"{manifest.name.upper()}_STORE_KEY": f"{zlib.crc32(code.sources[0].read_bytes())}u",
+    }
     with tempfile.TemporaryDirectory() as scratch:
-        program = [code.bind(name, Path(scratch)) for name in ("stream.c", "frame.c")]
         return build(
             board,
-            [*program, *line, *code.sources, *([sensor] if sensor else [])],
+            [*(code.bind(name, Path(scratch)) for name in programs), *sources, *code.sources],
             elf,
             compiler=compiler,
             flags=code.flags,
-            defines={"BAUD": baud, "HAS_SENSOR": int(bool(sensor))},
+            defines=defines,
             semihosting=not uart,
             stack_bytes=code.stack_bytes,
         )
+
+
+def check_baud(baud: int) -> None:
+    if baud not in _BAUDS:
+        raise ValueError(f"baud must be from {_BAUDS[0]} to {_BAUDS[-1]}, got {baud}")
+
+
+def channels_digest(channels: list[str] | None) -> int:
+    """What a device reports of its channels' names and order: 0 if they have none."""
+    return zlib.crc32("\0".join(channels or []).encode())
 
 
 def write_formats(image: Image) -> Firmware:
@@ -72,5 +103,5 @@ def write_formats(image: Image) -> Firmware:
     binary, text = image.elf.with_suffix(".bin"), image.elf.with_suffix(".hex")
     binary.write_bytes(contents)
     text.write_text(intel_hex(contents, board.flash.origin))
-    memory = (image.flash_bytes, board.flash.bytes, image.ram_bytes, board.ram.bytes)
+    memory = (image.flash_bytes, board.program_bytes, image.ram_bytes, board.ram.bytes)
     return Firmware(image.elf, binary, text, board.name, image.compiler, *memory)

@@ -10,20 +10,38 @@ BOARDS = tuple(sorted(path.stem for path in (_HERE / "boards").glob("*.toml")))
 
 
 @dataclass(frozen=True)
-class Core:
-    """A Cortex-M core. Its name is also a target of the code generator."""
+class Architecture:
+    """A family of cores: a file in cores/, and a folder of the same name in c/."""
 
     name: str
+    gcc: list[str]
+    clang: list[str]
+    zig: list[str]
+    qemu: list[str]
+    packages: dict[str, str]  # Debian's, for each program
+    qemu_tick_hz: int | None = None  # if its cycle counter does not follow the board's clock
+
+
+@dataclass(frozen=True)
+class Core:
+    """Its name is also a target of the code generator."""
+
+    name: str
+    architecture: Architecture
     board: str
     flags: list[str]
     zig_flags: list[str]
+    qemu_options: list[str] = field(default_factory=list)
     unicorn_model: str | None = None
 
 
-CORES = {
-    name: Core(name, **fields)
-    for name, fields in tomllib.loads((_HERE / "cores.toml").read_text("utf-8")).items()
-}
+def _read_cores(path: Path) -> list[Core]:
+    fields = tomllib.loads(path.read_text("utf-8"))
+    cores = fields.pop("cores")
+    return [Core(name, Architecture(path.stem, **fields), **cores[name]) for name in cores]
+
+
+CORES = {c.name: c for path in sorted(_HERE.glob("cores/*.toml")) for c in _read_cores(path)}
 
 
 @dataclass(frozen=True)
@@ -42,7 +60,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Board:
-    """What building and emulating need to know; docs/guide/boards.md explains each field."""
+    """What building and emulating need to know; docs/reference/boards.md explains each field."""
 
     name: str
     core: Core
@@ -51,7 +69,9 @@ class Board:
     ram: Memory
     driver: Path
     defines: dict[str, int] = field(default_factory=dict)
+    store_bytes: int = 0  # at the end of the flash
     qemu: str | None = None
+    renode: Path | None = None
     description: str = ""
 
     def __post_init__(self) -> None:
@@ -59,6 +79,12 @@ class Board:
             raise ValueError("clock_hz and the values of defines must be integers")
         if not all(name.isidentifier() for name in self.defines):
             raise ValueError("the keys of defines must be C identifiers")
+        if not (isinstance(self.store_bytes, int) and 0 <= self.store_bytes < self.flash.bytes):
+            raise ValueError("store_bytes must be an integer, and less than the flash")
+
+    @property
+    def program_bytes(self) -> int:
+        return self.flash.bytes - self.store_bytes
 
 
 def load_board(board: str | Path | Board) -> Board:
@@ -81,11 +107,18 @@ def _parse(path: Path) -> Board:
     fields = tomllib.loads(path.read_text("utf-8"))
     if fields["core"] not in CORES:
         raise ValueError(f"core must be one of {', '.join(CORES)}")
-    own_driver = path.resolve().parent / fields["driver"]
     fields |= {
         "core": CORES[fields["core"]],
         "flash": Memory(**fields["flash"]),
         "ram": Memory(**fields["ram"]),
-        "driver": own_driver if own_driver.is_file() else C_DIR / fields["driver"],
+        "driver": _find(fields["driver"], path, C_DIR),
     }
+    if "renode" in fields:
+        fields["renode"] = _find(fields["renode"], path, _HERE / "renode")
     return Board(path.stem, **fields)
+
+
+def _find(name: str, description: Path, built_in: Path) -> Path:
+    """A file beside the description, or else one of ours."""
+    own = description.resolve().parent / name
+    return own if own.is_file() else built_in / name

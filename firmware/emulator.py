@@ -8,13 +8,19 @@ from .image import Image
 from .tools import Command, first_available, python_module, run
 
 
-def choose_emulator(board: Board) -> str:
-    """Either "qemu", which models the whole board, or "unicorn", which models only its core."""
-    able = {"qemu-system-arm": board.qemu, "unicorn": board.core.unicorn_model}
+def choose_emulator(board: Board, drivers: bool = False) -> str:
+    """Either "qemu" or "renode", which model a board, or "unicorn", which models only its core.
+
+    Where a board has a Renode platform, only Renode can run its `drivers`. Its QEMU machine is
+    then another with the same core and memory.
+    """
+    qemu = board.core.architecture.qemu[0]
+    whole = {"renode": board.renode} if drivers and board.renode else {qemu: board.qemu}
+    able = whole | {"unicorn": board.core.unicorn_model}
     if not any(able.values()):
         raise ValueError(f"emulating {board.name} needs a `qemu` machine in its description")
     tool = first_available(*(tool for tool, model in able.items() if model))
-    return tool.removesuffix("-system-arm")
+    return "qemu" if tool == qemu else tool
 
 
 def emulator_command(image: Image, emulator: str) -> Command:
@@ -24,8 +30,10 @@ def emulator_command(image: Image, emulator: str) -> Command:
         memories = (board.flash.origin, board.flash.bytes, board.ram.origin, board.ram.bytes)
         arguments = [elf, str(board.core.unicorn_model), *map(str, memories)]
         return [*python_module(f"{__package__}.unicorn_core"), *arguments]
+    qemu = board.core.architecture.qemu
+    first_available(qemu[0])
     return [
-        *(first_available("qemu-system-arm"), "-machine", str(board.qemu), "-kernel", elf),
+        *(*qemu, *board.core.qemu_options, "-machine", str(board.qemu), "-kernel", elf),
         *("-display", "none", "-monitor", "none", "-nic", "none", "-semihosting"),
         *("-chardev", "stdio,id=line,signal=off", "-serial", "chardev:line"),
     ]
@@ -46,4 +54,4 @@ def emulate(
     command = emulator_command(image, emulator or choose_emulator(image.board))
     printed = run([*command, *options], f"the emulated {image.board.name}", cwd, timeout)
     lines = printed.splitlines(keepends=True)
-    return "".join(line for line in lines if not line.startswith("qemu-system-arm: warning"))
+    return "".join(line for line in lines if not line.startswith(f"{command[0]}: warning"))

@@ -14,6 +14,10 @@ from .tools import run
 _FLAGS = ["-g", "-ffreestanding", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
 
 
+class DoesNotFitError(ValueError):
+    """A program needs more flash or RAM than its board has."""
+
+
 @dataclass(frozen=True)
 class Image:
     """A linked program. `ram_bytes` includes the room kept for the stack."""
@@ -44,6 +48,7 @@ def build(
     A program too large for the board is refused.
     """
     compiler, command, libraries = toolchain.bare_metal(board.core, compiler)
+    family = C_DIR / board.core.architecture.name
     runtime = ["startup.c", "string.c", *(["semihosting.c"] if semihosting else [])]
     macros = {"CLOCK_HZ": board.clock_hz, **board.defines, **(defines or {})}
     with tempfile.TemporaryDirectory() as scratch:
@@ -55,8 +60,9 @@ def build(
                 *_FLAGS,
                 "-O2",
                 *(f"-D{name}={value}" for name, value in macros.items()),
-                *(f"-I{folder.resolve()}" for folder in (C_DIR, *include)),
+                *(f"-I{folder.resolve()}" for folder in (C_DIR, family, *include)),
                 *(source.resolve() for source in sources),
+                family / "core.c",
                 *(C_DIR / name for name in runtime),
                 *("-T", script, "-o", linked),
                 *flags,
@@ -66,7 +72,7 @@ def build(
         )
         flash_bytes = len(flash_contents(linked))
         ram_bytes = symbols(linked)["bss_end"] - board.ram.origin + stack_bytes
-        _check_fit(board, "flash", flash_bytes, board.flash.bytes)
+        _check_fit(board, "flash", flash_bytes, board.program_bytes)
         _check_fit(board, "RAM", ram_bytes, board.ram.bytes)
         elf.parent.mkdir(parents=True, exist_ok=True)
         elf.write_bytes(linked.read_bytes())
@@ -81,7 +87,7 @@ def _linker_script(board: Board) -> str:
 
 def _check_fit(board: Board, memory: str, needed: int, available: int) -> None:
     if needed > available:
-        raise ValueError(
+        raise DoesNotFitError(
             f"the program does not fit {board.name}: it needs {needed} bytes of {memory} "
             f"and {available} are available"
         )

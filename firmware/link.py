@@ -21,6 +21,7 @@ _REFUSALS = {
     3: "the checkpoint is damaged or from another model",
     4: "its firmware takes samples from a sensor",
     5: "a sample is not finite",
+    6: "its flash could not be written",
 }
 
 
@@ -32,6 +33,8 @@ class Kind(IntEnum):
     RESET = 5
     FETCH = 6
     RESTORE = 7
+    SAVE = 8
+    REBOOT = 9
     READING = 0xFE
     DAMAGE = 0xFF
 

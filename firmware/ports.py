@@ -5,14 +5,18 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from pathlib import Path
 from threading import Thread
 from typing import Protocol
 
 import serial
+from serial.tools.list_ports import comports
 
 from .tools import Command
 
 POLL_SECONDS = 0.05
+# The debug probes of SEGGER (on Nordic's kits), Raspberry Pi and Microchip pass nothing without DTR.
+_VENDORS_THAT_NEED_DTR = (0x1366, 0x2E8A, 0x03EB)
 
 
 class DeviceError(RuntimeError):
@@ -32,12 +36,19 @@ class Port(Protocol):
 
 
 class SerialPort:
-    """A port by its name, or by one of pyserial's URLs."""
+    """A port by its name, or by one of pyserial's URLs.
+
+    DTR and RTS stay off where they can, since many boards wire them to their reset pin.
+    """
 
     def __init__(self, name: str, baud: int) -> None:
         self.name, self.bytes_per_second = name, baud / 10
         try:
-            self._serial = serial.serial_for_url(name, baud, timeout=POLL_SECONDS, write_timeout=30)
+            self._serial = serial.serial_for_url(
+                name, baud, timeout=POLL_SECONDS, write_timeout=30, do_not_open=True
+            )
+            self._serial.dtr, self._serial.rts = _needs_dtr(name), False
+            self._serial.open()
         except OSError as error:
             raise DeviceError(f"cannot open {name}: {error}") from None
 
@@ -49,6 +60,11 @@ class SerialPort:
 
     def close(self) -> None:
         self._serial.close()
+
+
+def _needs_dtr(name: str) -> bool:
+    paths = (name, str(Path(name).resolve()))
+    return any(port.device in paths and port.vid in _VENDORS_THAT_NEED_DTR for port in comports())
 
 
 class EmulatedPort:

@@ -54,12 +54,12 @@ def measure(
 ) -> Measurement:
     """Build `program` for `core` and step it through `inputs`, which have the C input type.
 
-    unicorn gives instructions and cycles; QEMU, which alone has Helium, only instructions.
+    unicorn gives instructions and cycles; QEMU, which has every core, only instructions.
     """
     board = load_board(core)
     if emulator is None:
         can_trace = board.core.unicorn_model and (
-            available("unicorn") or not available("qemu-system-arm")
+            available("unicorn") or not available(board.core.architecture.qemu[0])
         )
         emulator = "unicorn" if can_trace else "qemu"
     if emulator == "unicorn":
@@ -82,7 +82,7 @@ def measure(
     steps = np.frombuffer(results[:-8], row)
     state_bytes, stack_bytes = np.frombuffer(results[-8:], "<u4").tolist()
     if emulator == "qemu":
-        ticks_each = board.clock_hz * 2**_ICOUNT_SHIFT / 1e9
+        ticks_each = (board.core.architecture.qemu_tick_hz or board.clock_hz) * 2**_ICOUNT_SHIFT / 1e9
         # The idle call that the program subtracts has one instruction.
         instructions, cycles = 1 + np.rint(steps["ticks"] / ticks_each).astype(int), None
     return Measurement(

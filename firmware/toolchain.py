@@ -11,17 +11,18 @@ _ZIG = [*python_module("ziglang"), "cc", "-fno-sanitize=undefined"]
 
 def bare_metal(core: Core, compiler: str | None = None) -> tuple[str, Command, list[str]]:
     """The compiler's name, its command for `core`, and the libraries that end the command."""
-    compiler = _choose(compiler, gcc="arm-none-eabi-gcc", zig="ziglang", clang="clang")
+    family = core.architecture
+    compiler = _choose(compiler, gcc=family.gcc[0], zig="ziglang", clang="clang")
     if compiler == "zig":
-        return compiler, [*_ZIG, *core.zig_flags, "-meabi", "gnu"], []
-    # clang is packaged without Arm's soft-float and division helpers, so it borrows gcc's.
-    gcc = [first_available("arm-none-eabi-gcc"), "-mthumb", *core.flags]
+        return compiler, [*_ZIG, *family.zig, *core.zig_flags], []
+    # clang is packaged without the soft-float and division helpers, so it borrows gcc's.
+    first_available(family.gcc[0])
+    gcc = [*family.gcc, *core.flags]
     if compiler == "gcc":
         return compiler, [*gcc, "-nostdlib"], ["-lgcc"]
     first_available("ld.lld")
     libgcc = run([*gcc, "-print-libgcc-file-name"], "finding libgcc").strip()
-    clang = ["clang", "--target=arm-none-eabi", *core.flags, "-meabi", "gnu", "-nostdlib"]
-    return compiler, clang, [libgcc]
+    return compiler, ["clang", *family.clang, *core.flags, "-nostdlib"], [libgcc]
 
 
 def host(compiler: str | None = None) -> tuple[str, Command]:

@@ -7,19 +7,24 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from .board import CORES
+
 Command = list[str]
 
 _ARM_EXTRA = "pip install 'lobekit[arm]'"
 _INSTALL = {
     "aarch64-linux-gnu-gcc": "apt install gcc-aarch64-linux-gnu",
-    "arm-none-eabi-gcc": "apt install gcc-arm-none-eabi",
     "clang": "apt install clang",
     "gcc": "apt install gcc",
     "ld.lld": "apt install lld",
     "qemu-aarch64": "apt install qemu-user",
-    "qemu-system-arm": "apt install qemu-system-arm",
+    "renode": "conda install -c conda-forge renode-cli",
     "unicorn": _ARM_EXTRA,
     "ziglang": _ARM_EXTRA,
+} | {
+    program: f"apt install {package}"
+    for core in CORES.values()
+    for program, package in core.architecture.packages.items()
 }
 
 

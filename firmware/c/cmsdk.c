@@ -1,5 +1,7 @@
-/* uart.h for Arm's CMSDK APB UART, at UART_BASE and clocked at UART_CLOCK_HZ. */
+/* uart.h for Arm's CMSDK APB UART, at UART_BASE and clocked at UART_CLOCK_HZ.
+ * COUNTER is the address of the FPGA's cycle counter, for timer.h. */
 #include "startup.h"
+#include "timer.h"
 #include "uart.h"
 
 #define DATA REGISTER(UART_BASE + 0x00)
@@ -29,3 +31,8 @@ void uart_send(uint8_t byte)
     }
     DATA = byte;
 }
+
+#ifdef COUNTER
+uint32_t timer_start(void) { return CLOCK_HZ; }
+uint32_t timer_now(void) { return REGISTER(COUNTER); }
+#endif

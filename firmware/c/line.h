@@ -10,5 +10,7 @@ int line_get(void);
 /* Sleeps until line_get() may have something. */
 void line_wait(void);
 void line_put(uint8_t byte);
+/* Sends what is left to send, and resets the chip. */
+void line_reboot(void);
 
 #endif

@@ -34,6 +34,12 @@ void line_wait(void)
     }
 }
 
+void line_reboot(void)
+{
+    flush();
+    start(); /* with no chip to reset, only the program starts again */
+}
+
 void line_put(uint8_t byte)
 {
     unsent[unsent_bytes++] = byte;

@@ -1,11 +1,7 @@
 /* line.h over a UART. An interrupt queues what arrives, so nothing is lost while the model steps. */
+#include "core.h"
 #include "line.h"
-#include "startup.h"
 #include "uart.h"
-
-#define NVIC_ISER REGISTER(0xE000E100 + UART_IRQ / 32 * 4)
-#define NVIC_ICER REGISTER(0xE000E180 + UART_IRQ / 32 * 4)
-#define IRQ_BIT (1u << UART_IRQ % 32)
 
 static volatile uint8_t queue[256], head, tail; /* the indices wrap by themselves */
 
@@ -18,24 +14,21 @@ static void uart_handler(void)
         }
         queue[head++] = (uint8_t)byte;
     }
-    NVIC_ICER = IRQ_BIT; /* full: until line_get() has emptied the queue */
+    interrupt_disable(UART_IRQ); /* full: until line_get() has emptied the queue */
 }
 
-/* Vectors 8 to 15 are unused, and the interrupts follow them. */
-__attribute__((section(".more_vectors"), used)) static void (*const vectors[])(void) = {
-    [8 + UART_IRQ] = uart_handler,
-};
+INTERRUPT_VECTOR(UART_IRQ, uart_handler);
 
 void line_open(void)
 {
     uart_start(BAUD);
-    NVIC_ISER = IRQ_BIT;
+    interrupt_enable(UART_IRQ);
 }
 
 int line_get(void)
 {
     if (head == tail) {
-        NVIC_ISER = IRQ_BIT;
+        interrupt_enable(UART_IRQ);
         return -1;
     }
     return queue[tail++];
@@ -43,15 +36,24 @@ int line_get(void)
 
 void line_wait(void)
 {
-    /* A masked interrupt still ends WFI, so none can slip in between the test and the sleep. */
-    __asm__ volatile("cpsid i" ::: "memory");
+    /* Masked, so that no interrupt can slip in between the test and the sleep. */
+    interrupts_mask();
     if (head == tail) {
-        __asm__ volatile("wfi");
+        interrupt_wait();
     }
-    __asm__ volatile("cpsie i" ::: "memory");
+    interrupts_unmask();
 }
 
 void line_put(uint8_t byte)
 {
     uart_send(byte);
+}
+
+void line_reboot(void)
+{
+    /* The last bytes may still be in the UART. Delimiters, which mean nothing, push them out. */
+    for (int i = 0; i < 3; i++) {
+        uart_send(0xC0);
+    }
+    reboot();
 }

@@ -11,9 +11,9 @@ stack_top = $ram_end;
 
 SECTIONS {
     .text : { KEEP(*(.vectors)) KEEP(*(.more_vectors))
-              *(.text .text.* .rodata .rodata.*) . = ALIGN(16); } > FLASH :text
-    .data : { data_start = .; *(.data .data.*) . = ALIGN(4); data_end = .; } > RAM AT > FLASH :data
-    .bss (NOLOAD) : { bss_start = .; *(.bss .bss.* COMMON) . = ALIGN(4); bss_end = .; } > RAM :bss
+              *(.text .text.* .rodata .rodata.* .srodata*) . = ALIGN(16); } > FLASH :text
+    .data : { data_start = .; *(.data .data.* .sdata*) . = ALIGN(4); data_end = .; } > RAM AT > FLASH :data
+    .bss (NOLOAD) : { bss_start = .; *(.bss .bss.* .sbss* COMMON) . = ALIGN(4); bss_end = .; } > RAM :bss
     data_load = LOADADDR(.data);
-    /DISCARD/ : { *(.ARM.exidx* .ARM.extab* .eh_frame*) }
+    /DISCARD/ : { *(*.exidx* *.extab* .eh_frame*) }
 }

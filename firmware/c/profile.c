@@ -1,18 +1,14 @@
 /* Steps a model through the file "inputs", and measures each call. MODEL_HEADER names its header
  * and MODEL its prefix. With WITHOUT_MODEL nothing of the model is linked, which gives the flash
  * that this program itself takes. */
+#include "core.h"
 #include "host.h"
-#include "startup.h"
 #include MODEL_HEADER
 
 #define JOIN(prefix, name) prefix##_##name
 #define EXPAND(prefix, name) JOIN(prefix, name)
 #define API(name) EXPAND(MODEL, name)
 
-#define SYSTICK_CONTROL REGISTER(0xE000E010)
-#define SYSTICK_RELOAD REGISTER(0xE000E014)
-#define SYSTICK_VALUE REGISTER(0xE000E018)
-#define SYSTICK_MASK 0xFFFFFFu
 #define PAINT 0xC5A3D7E9u
 #define PAINTED_WORDS 16384
 
@@ -22,7 +18,7 @@ typedef int (*step_function)(API(state) *, const API(input) *, API(output) *);
 /* One instruction, under any compiler. */
 __attribute__((naked)) static void nothing(void)
 {
-    __asm__ volatile("bx lr");
+    __asm__ volatile(RETURN_INSTRUCTION);
 }
 
 #ifdef WITHOUT_MODEL
@@ -44,10 +40,10 @@ __attribute__((noinline)) static uint32_t ticks_for(function step)
 {
     volatile uint32_t gap[64];
     gap[0] = gap[63] = 0;
-    __asm__ volatile("mov %0, sp" : "=r"(stack_at_call) : "r"(gap));
-    uint32_t before = SYSTICK_VALUE;
+    __asm__ volatile(COPY_STACK_POINTER : "=r"(stack_at_call) : "r"(gap));
+    uint32_t before = ticks_now();
     ((step_function)step)(&state, x, y);
-    return (before - SYSTICK_VALUE) & SYSTICK_MASK;
+    return ticks_since(before);
 }
 
 int main(void)
@@ -55,10 +51,9 @@ int main(void)
     host_file inputs = host_open("inputs", HOST_READ);
     host_file results = host_open("results", HOST_WRITE);
     static volatile function idle = nothing;
-    SYSTICK_RELOAD = SYSTICK_MASK;
-    SYSTICK_CONTROL = 5; /* count the core's clock */
+    ticks_start();
     ((void (*)(API(state) *))interface[0])(&state);
-    ticks_for(idle); /* lets SysTick load */
+    ticks_for(idle); /* lets the counter load */
     uint32_t idle_ticks = ticks_for(idle);
 
     volatile uint32_t *word = stack_at_call;

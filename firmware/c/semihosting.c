@@ -1,23 +1,15 @@
-/* host.h over Arm semihosting. */
+/* host.h over semihosting. */
+#include "core.h"
 #include "host.h"
-#include "startup.h"
 
 enum { SYS_OPEN = 1, SYS_CLOSE = 2, SYS_WRITE0 = 4, SYS_WRITE = 5, SYS_READ = 6, SYS_EXIT = 0x18 };
 enum { MODE_RB = 1, MODE_WB = 5 };
 enum { RUN_TIME_ERROR = 0x20023, APPLICATION_EXIT = 0x20026 };
 
-static intptr_t call(uintptr_t operation, uintptr_t argument)
-{
-    register uintptr_t r0 __asm__("r0") = operation;
-    register uintptr_t r1 __asm__("r1") = argument;
-    __asm__ volatile("bkpt 0xAB" : "+r"(r0) : "r"(r1) : "memory");
-    return (intptr_t)r0;
-}
-
 static intptr_t call3(uintptr_t operation, uintptr_t a, uintptr_t b, uintptr_t c)
 {
     uintptr_t block[3] = {a, b, c};
-    return call(operation, (uintptr_t)block);
+    return semihost(operation, (uintptr_t)block);
 }
 
 void halt(int status)
@@ -25,7 +17,7 @@ void halt(int status)
     if (status == HALT_FAULT) {
         host_print("fault\n");
     }
-    call(SYS_EXIT, status ? RUN_TIME_ERROR : APPLICATION_EXIT);
+    semihost(SYS_EXIT, status ? RUN_TIME_ERROR : APPLICATION_EXIT);
 }
 
 static void require(int succeeded, const char *complaint)
@@ -59,10 +51,10 @@ void host_write(host_file file, const void *data, size_t bytes)
 
 void host_close(host_file file)
 {
-    call(SYS_CLOSE, (uintptr_t)&file);
+    semihost(SYS_CLOSE, (uintptr_t)&file);
 }
 
 void host_print(const char *text)
 {
-    call(SYS_WRITE0, (uintptr_t)text);
+    semihost(SYS_WRITE0, (uintptr_t)text);
 }

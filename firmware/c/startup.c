@@ -1,8 +1,5 @@
-/* From reset to main() on any Cortex-M. The section .more_vectors continues the vector table. */
+/* From the core's reset code to main(). */
 #include "startup.h"
-
-#define VTOR REGISTER(0xE000ED08)
-#define CPACR REGISTER(0xE000ED88)
 
 int main(void);
 
@@ -13,13 +10,8 @@ __attribute__((weak)) void halt(int status)
     }
 }
 
-static void fault_handler(void)
-{
-    halt(HALT_FAULT);
-}
-
-/* Apart from reset_handler, so that no FPU or Helium instruction can come before it is enabled. */
-__attribute__((noinline)) static void start(void)
+/* Never inlined, so that no float instruction can come before the core has enabled them. */
+__attribute__((noinline, used)) void start(void)
 {
     const uint32_t *from = data_load;
     for (uint32_t *to = data_start; to != data_end; to++) {
@@ -30,24 +22,3 @@ __attribute__((noinline)) static void start(void)
     }
     halt(main());
 }
-
-void reset_handler(void)
-{
-#if __ARM_ARCH >= 7
-    VTOR = (uintptr_t)flash_start; /* in case a boot loader left its own table in force */
-#endif
-#ifdef __ARM_FP
-    CPACR |= 0xFu << 20; /* full access to CP10 and CP11 */
-    __asm__ volatile("dsb\n\tisb" ::: "memory");
-#endif
-    start();
-}
-
-__attribute__((section(".vectors"), used)) static const struct {
-    uint32_t *stack;
-    void (*handlers[7])(void); /* Reset, NMI, and the Hard, Memory, Bus, Usage and Secure faults */
-} vectors = {
-    stack_top,
-    {reset_handler, fault_handler, fault_handler, fault_handler, fault_handler, fault_handler,
-     fault_handler},
-};

@@ -12,6 +12,8 @@ extern uint32_t bss_end[], stack_top[];
 
 #define HALT_FAULT (-1)
 
+/* Sets up the variables and runs main(). The core calls it once it has a stack. */
+void start(void);
 /* Called with main's result, or with HALT_FAULT. Unless replaced, it spins for a debugger. */
 void halt(int status);
 

@@ -2,15 +2,24 @@
  * there is one. docs/reference/serial.md defines the protocol. The builder puts in the model's prefix. */
 #include <frame.h>
 #include <line.h>
+#include <sensor.h>
 
 #include "lk.h"
 #include "lk_bits.h"
 
-#define PROTOCOL 1
+#if STORE_BYTES
+#include "lk_store.h"
+extern const lk_storage storage;
+#define BUFFER_BYTES LK_SLOT_BYTES
+#else
+#define BUFFER_BYTES LK_CHECKPOINT_BYTES
+#endif
 
-enum { STATUS = 1, SAMPLES, FREEZE, RESUME, RESET, FETCH, RESTORE, REPLY = 0x80 };
+#define PROTOCOL 2
+
+enum { STATUS = 1, SAMPLES, FREEZE, RESUME, RESET, FETCH, RESTORE, SAVE, REBOOT, REPLY = 0x80 };
 enum { READING = 0xFE, DAMAGE = 0xFF }; /* sent unasked */
-enum { DONE, UNKNOWN_REQUEST, BAD_LENGTH, BAD_CHECKPOINT, SENSOR_IN_USE, BAD_SAMPLE };
+enum { DONE, UNKNOWN_REQUEST, BAD_LENGTH, BAD_CHECKPOINT, SENSOR_IN_USE, BAD_SAMPLE, NOT_SAVED };
 
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define HEADER_BYTES 4
@@ -32,8 +41,16 @@ typedef struct {
 } message;
 
 static lk_state model;
-static uint8_t checkpoint[LK_CHECKPOINT_BYTES];
-static uint32_t samples, rejected_samples, damaged_frames;
+static uint32_t buffer[(BUFFER_BYTES + 3) / 4]; /* for the host's transfers, and for the store */
+static uint8_t *const checkpoint = (uint8_t *)buffer;
+static uint32_t samples, rejected_samples, lost_samples, damaged_frames, saves;
+static bool resumed;
+
+/* With a sensor it saves by itself: after a minute, and then at intervals that double up to an
+ * hour or so, to spare the flash. A sensor of unknown rate is taken to give 1000 samples a second. */
+#define MINUTE ((SAMPLE_MILLIHERTZ ? SAMPLE_MILLIHERTZ : 1000000) * UINT64_C(60) / 1000 + 1)
+#define LONGEST_SAVE_INTERVAL (64 * MINUTE)
+static uint32_t save_interval = MINUTE, until_save = MINUTE;
 
 static message request, reply;
 static size_t reply_bytes; /* of the payload */
@@ -60,7 +77,7 @@ static uint8_t report_status(void)
     const uint32_t status[] = {
         PROTOCOL, LK_FINGERPRINT, LK_INPUTS, LK_OUTPUTS, PAYLOAD_BYTES, HAS_SENSOR,
         samples, rejected_samples, damaged_frames, lk_saturations(&model),
-        lk_converged(&model) != 0,
+        lk_converged(&model) != 0, RULES, CHANNELS, lost_samples, STORE_BYTES != 0, resumed, saves,
     };
     reply_bytes = sizeof status;
     lk_copy(reply.payload.bytes, status, reply_bytes);
@@ -94,16 +111,27 @@ static uint8_t reset(size_t bytes)
     return DONE;
 }
 
+static uint8_t save(void)
+{
+#if STORE_BYTES
+    if (lk_store_save(&storage, &model, checkpoint) == LK_STORE_OK) {
+        saves++;
+        return DONE;
+    }
+#endif
+    return NOT_SAVED;
+}
+
 static uint8_t fetch(size_t bytes)
 {
     uint32_t offset = request.payload.words[0];
-    if (bytes != sizeof offset || offset >= sizeof checkpoint) {
+    if (bytes != sizeof offset || offset >= LK_CHECKPOINT_BYTES) {
         return BAD_LENGTH;
     }
     if (offset == 0) { /* later parts come from this snapshot, though a sensor goes on teaching */
         lk_save(&model, checkpoint);
     }
-    size_t left = sizeof checkpoint - offset;
+    size_t left = LK_CHECKPOINT_BYTES - offset;
     reply_bytes = left < PAYLOAD_BYTES ? left : PAYLOAD_BYTES;
     lk_copy(reply.payload.bytes, checkpoint + offset, reply_bytes);
     return DONE;
@@ -112,7 +140,7 @@ static uint8_t fetch(size_t bytes)
 static uint8_t restore(size_t bytes)
 {
     uint32_t offset = request.payload.words[0];
-    if (bytes < sizeof offset || offset > sizeof checkpoint) {
+    if (bytes < sizeof offset || offset > LK_CHECKPOINT_BYTES) {
         return BAD_LENGTH;
     }
     bytes -= sizeof offset;
@@ -123,7 +151,7 @@ static uint8_t restore(size_t bytes)
         rejoin_sensor();
         return DONE;
     }
-    if (bytes > sizeof checkpoint - offset) {
+    if (bytes > LK_CHECKPOINT_BYTES - offset) {
         return BAD_LENGTH;
     }
     lk_copy(checkpoint + offset, request.payload.bytes + sizeof offset, bytes);
@@ -132,6 +160,9 @@ static uint8_t restore(size_t bytes)
 
 static uint8_t obey(size_t bytes)
 {
+    if (request.kind == FETCH || request.kind == RESTORE) {
+        until_save = LARGER(until_save, MINUTE); /* a save would overwrite the buffer */
+    }
     switch (request.kind) {
     case STATUS: return report_status();
     case SAMPLES: return run_samples(bytes);
@@ -140,6 +171,8 @@ static uint8_t obey(size_t bytes)
     case RESET: return reset(bytes);
     case FETCH: return fetch(bytes);
     case RESTORE: return restore(bytes);
+    case SAVE: return save();
+    case REBOOT: return DONE;
     default: return UNKNOWN_REQUEST;
     }
 }
@@ -156,6 +189,9 @@ static void answer(size_t bytes)
         reply.result = obey(bytes);
     }
     frame_send(&reply, HEADER_BYTES + reply_bytes);
+    if (request.kind == REBOOT) {
+        line_reboot();
+    }
 }
 
 static void take(uint8_t byte)
@@ -171,19 +207,25 @@ static void take(uint8_t byte)
 }
 
 #if HAS_SENSOR
-/* The user's: fills x and returns non-zero if a new sample is ready; otherwise returns 0 at once. */
-int read_sensor(lk_input *x);
-
 static void idle(void)
 {
-    static lk_input x[LK_INPUTS];
     static message reading;
-    if (read_sensor(x)) {
-        bool accepted = step(x, reading.payload.outputs);
-        reading.kind = READING;
-        reading.result = accepted ? DONE : BAD_SAMPLE;
-        frame_send(&reading, HEADER_BYTES + (accepted ? OUTPUT_BYTES : 0));
-        reading.sequence++;
+    uint32_t lost;
+    const lk_input *x = sensor_next(&lost);
+    if (!x) {
+        return;
+    }
+    lost_samples += lost;
+    reading.sequence += (uint16_t)lost;
+    bool accepted = step(x, reading.payload.outputs);
+    reading.kind = READING;
+    reading.result = accepted ? DONE : BAD_SAMPLE;
+    frame_send(&reading, HEADER_BYTES + (accepted ? OUTPUT_BYTES : 0));
+    reading.sequence++;
+    if (--until_save == 0) {
+        save();
+        save_interval *= save_interval < LONGEST_SAVE_INTERVAL ? 2 : 1;
+        until_save = save_interval;
     }
 }
 #else
@@ -193,10 +235,16 @@ static void idle(void)
 int main(void)
 {
     lk_init(&model);
+#if STORE_BYTES
+    resumed = lk_store_load(&storage, &model, checkpoint) == LK_STORE_OK;
+#endif
     rejoin_sensor();
     reader.buffer = (uint8_t *)&request;
     reader.capacity = REQUEST_BYTES;
     line_open();
+#if HAS_SENSOR
+    sensor_start();
+#endif
     for (;;) {
         int byte = line_get();
         if (byte < 0) {

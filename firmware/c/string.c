@@ -1,8 +1,9 @@
 /* The four functions that compilers expect even without a C library. The volatile accesses keep
- * each loop from being compiled into a call to itself. */
+ * each loop from being compiled into a call to itself, and `used` keeps link-time optimisation
+ * from dropping them before it makes up its own calls. */
 #include <stddef.h>
 
-void *memcpy(void *to, const void *from, size_t n)
+__attribute__((used)) void *memcpy(void *to, const void *from, size_t n)
 {
     volatile unsigned char *t = to;
     const unsigned char *f = from;
@@ -12,7 +13,7 @@ void *memcpy(void *to, const void *from, size_t n)
     return to;
 }
 
-void *memmove(void *to, const void *from, size_t n)
+__attribute__((used)) void *memmove(void *to, const void *from, size_t n)
 {
     volatile unsigned char *t = to;
     const unsigned char *f = from;
@@ -23,7 +24,7 @@ void *memmove(void *to, const void *from, size_t n)
     return to;
 }
 
-void *memset(void *to, int value, size_t n)
+__attribute__((used)) void *memset(void *to, int value, size_t n)
 {
     volatile unsigned char *t = to;
     while (n--) {
@@ -32,7 +33,7 @@ void *memset(void *to, int value, size_t n)
     return to;
 }
 
-int memcmp(const void *left, const void *right, size_t n)
+__attribute__((used)) int memcmp(const void *left, const void *right, size_t n)
 {
     const volatile unsigned char *l = left, *r = right;
     for (; n; n--, l++, r++) {
