@@ -1,22 +1,16 @@
-"""What a generated folder costs on its Cortex-M core."""
+"""What a generated folder costs on its core."""
 
 from dataclasses import dataclass
 from math import isfinite
 from os import PathLike
-from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from lobekit.codegen.manifest import MODEL_FILE
-from lobekit.estimators.estimator import Array, Estimator
 from lobekit.firmware.board import CORES, load_board
-from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.profiler import Program, harness_bytes, measure
-from lobekit.io.model_file import load
+from lobekit.folder import Folder, enough_samples, typical_samples
 
 STEPS = 1000
-_BLANK_LEVEL = 1000  # in ADC counts
 _INTERFACE = ["apply", "process", "reset", "freeze", "resume", "restart_filters", "converged"]
 _INTERFACE += ["saturations", "save", "load"]
 
@@ -65,15 +59,17 @@ def profile(
     clock_hz: float | None = None,
     core: str | None = None,
     compiler: str | None = None,
-    steps: int = STEPS,
+    steps: int | None = None,
 ) -> Profile:
     """Run a generated folder on an emulated core, and measure each step.
 
     It takes the first `steps` rows of `samples`, or makes up signals like the model's own.
+    `steps` defaults to 1000, or to four of the model's windows if that is more.
     `core` defaults to the folder's target, and `clock_hz` to that of the core's usual board.
     """
-    code = ModelCode(folder)
-    manifest = code.manifest
+    source = Folder(folder)
+    code, manifest, model = source.code, source.manifest, source.model
+    steps = enough_samples(model, STEPS) if steps is None else steps
     core = core or manifest.target
     if core not in CORES:
         raise ValueError(f"cannot profile on {core}: choose a core from {', '.join(CORES)}")
@@ -82,7 +78,6 @@ def profile(
         raise ValueError(f"the clock must be a positive number of hertz, got {clock_hz}")
     if steps < 1:
         raise ValueError(f"steps must be at least 1, got {steps}")
-    model = load(Path(folder, MODEL_FILE))
     inputs = model.quantize(typical_samples(model, steps) if samples is None else samples)[:steps]
     if not len(inputs):
         raise ValueError("there are no samples to profile")
@@ -108,15 +103,3 @@ def profile(
         clock_hz=clock_hz,
         highest_rate_hz=clock_hz / worst,
     )
-
-
-def typical_samples(model: Estimator, count: int) -> Array:
-    """Laplace sources, through the mixture that the model has learned or else a random one."""
-    random, inputs = np.random.default_rng(0), model.n_features_in_
-    mixing, mean = model.mixing_, model.mean_
-    if not mixing.any():
-        level = model.full_scale_ / 32 if model.full_scale_ else _BLANK_LEVEL
-        mixing = np.linalg.qr(random.standard_normal((inputs, inputs)))[0] * level
-    elif not hasattr(model, "whitening_"):
-        mixing = mixing * (_BLANK_LEVEL / 2**15 * (model.full_scale_ or 2**15))
-    return random.laplace(scale=0.5**0.5, size=(count, mixing.shape[1])) @ mixing.T + mean

@@ -10,6 +10,7 @@ from lobekit.codegen import manifest
 from lobekit.codegen.manifest import Manifest
 from lobekit.codegen.render import TEMPLATES, Renderer
 from lobekit.codegen.rules import rules
+from lobekit.codegen.self_test import SelfTest
 from lobekit.codegen.targets import find_target
 from lobekit.reference import checkpoint
 from lobekit.reference.pipeline import Pipeline
@@ -77,6 +78,7 @@ def plan_project(
         sample_rate=sample_rate,
         ecosystems=chosen,
         rules=rules(pipeline),
+        self_test=SelfTest(pipeline, state),
     )
     texts = {f"src/{file}": text for file, text in renderer.sources().items()}
     for part in ("project", *(f"ecosystems/{each}" for each in chosen)):

@@ -35,6 +35,7 @@ class Kind(IntEnum):
     RESTORE = 7
     SAVE = 8
     REBOOT = 9
+    RESTART_FILTERS = 10
     READING = 0xFE
     DAMAGE = 0xFF
 
@@ -60,12 +61,12 @@ class Link:
         self._sequence = self._bytes_heard = 0
         self._unfinished = b""
 
-    def request(self, kind: Kind, payload: bytes = b"") -> bytes:
+    def request(self, kind: Kind, payload: bytes = b"", extra_seconds: float = 0) -> bytes:
         self._sequence = (self._sequence + 1) % _SEQUENCES
         self._bytes_heard = 0
         frame = Message(kind, 0, self._sequence, payload).encode()
         on_the_line = (len(frame) + 2 * self.payload_bytes) / self.port.bytes_per_second
-        deadline = monotonic() + on_the_line + self.timeout
+        deadline = monotonic() + on_the_line + self.timeout + extra_seconds
         patience = on_the_line + _RETRY_SECONDS
         while True:
             self._write(frame)

@@ -4,8 +4,8 @@ import os
 import subprocess
 import tempfile
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from serial.tools.list_ports import comports
 from .tools import Command
 
 POLL_SECONDS = 0.05
-# The debug probes of SEGGER (on Nordic's kits), Raspberry Pi and Microchip pass nothing without DTR.
+# The probes of SEGGER (on Nordic's kits), Raspberry Pi and Microchip pass nothing without DTR.
 _VENDORS_THAT_NEED_DTR = (0x1366, 0x2E8A, 0x03EB)
 
 

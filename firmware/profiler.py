@@ -82,7 +82,9 @@ def measure(
     steps = np.frombuffer(results[:-8], row)
     state_bytes, stack_bytes = np.frombuffer(results[-8:], "<u4").tolist()
     if emulator == "qemu":
-        ticks_each = (board.core.architecture.qemu_tick_hz or board.clock_hz) * 2**_ICOUNT_SHIFT / 1e9
+        ticks_each = (
+            (board.core.architecture.qemu_tick_hz or board.clock_hz) * 2**_ICOUNT_SHIFT / 1e9
+        )
         # The idle call that the program subtracts has one instruction.
         instructions, cycles = 1 + np.rint(steps["ticks"] / ticks_each).astype(int), None
     return Measurement(

@@ -54,7 +54,11 @@ class RenodePort(SerialPort):
     def _await_start(self, log: Path) -> None:
         deadline = monotonic() + _START_SECONDS
         while "Starting emulation" not in (said := log.read_text(errors="replace")):
-            if "error" in said.lower() or self._process.poll() is not None or monotonic() > deadline:
+            if (
+                "error" in said.lower()
+                or self._process.poll() is not None
+                or monotonic() > deadline
+            ):
                 raise DeviceError(f"Renode did not start. {said.strip()}")
             sleep(POLL_SECONDS)
 

@@ -41,7 +41,7 @@ def replay(
     """Build c/replay.c for a board, HOST or AARCH64, and run it."""
     flags = [*code.flags, *flags]
     # Generous even for soft float under emulation, and there only to end an endless loop.
-    timeout = 60 + 1e-4 * len(script) * code.manifest.outputs
+    timeout = 120 + 1e-4 * len(script) * max(code.manifest.inputs, code.manifest.outputs)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "script").write_bytes(script)

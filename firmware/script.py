@@ -1,5 +1,6 @@
-"""A script for c/replay.c that tries the whole C interface, with what the reference answers."""
+"""A script for c/replay.c that tries the whole C interface, with what Python answers."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -10,12 +11,14 @@ from lobekit.reference import checkpoint
 from lobekit.reference.pipeline import Pipeline
 from lobekit.reference.stage import State
 
-_OK = b"\0"
 _FEW_ROWS = 16
+
+Run = Callable[[State, NDArray[Any], bool], NDArray[Any]]
 
 
 class Call(IntEnum):
     INIT, RESET, STEP, APPLY, PROCESS, FREEZE, RESUME, RESTART_FILTERS, SAVE, LOAD = range(10)
+    SELF_TEST = 10
 
 
 class Difference(NamedTuple):
@@ -24,18 +27,25 @@ class Difference(NamedTuple):
 
 
 class _Entry(NamedTuple):
+    """A call that is made once for each of `expected`'s rows: a status, and what it gives."""
+
     call: Call
     situation: str
-    expected: bytes = b""
-    sample: int | None = None
-    row: bytes = b""
+    expected: NDArray[np.uint8]
+    inputs: bytes = b""
 
 
 class Script:
-    """Learns from `rows`, which have the C input type: first from `start`, and then from blank."""
+    """Learns from `rows`, which have the C input type: first from `start`, and then from blank.
 
-    def __init__(self, pipeline: Pipeline, start: State, rows: NDArray[Any]) -> None:
+    `run` gives the expected outputs. By default it is the reference.
+    """
+
+    def __init__(
+        self, pipeline: Pipeline, start: State, rows: NDArray[Any], run: Run | None = None
+    ) -> None:
         self._pipeline, self._state = pipeline, checkpoint.copy(start)
+        self._run = run or pipeline.run
         self._entries: list[_Entry] = []
 
         self._add(Call.INIT, Call.SAVE, situation="at the start")
@@ -55,41 +65,46 @@ class Script:
         self._add(Call.RESET, situation="on resetting")
         self._state = pipeline.blank()
         self._feed(Call.PROCESS, rows, "from a blank state")
+        self._add(Call.SELF_TEST, situation="at the end")
 
     def encode(self) -> bytes:
-        return b"".join(entry.call.to_bytes(4, "little") + entry.row for entry in self._entries)
+        return b"".join(
+            np.array([entry.call, len(entry.expected)], "<u4").tobytes() + entry.inputs
+            for entry in self._entries
+        )
 
     def compare(self, results: bytes) -> Difference | None:
         """The first output that differs; failing that, the first checkpoint or status."""
-        wrong, at = [], 0
-        for entry in self._entries:
-            expected = _OK + entry.expected
-            if (found := results[at : at + len(expected)]) != expected:
-                wrong.append((entry, found))
-            at += len(expected)
-        if at != len(results):
+        if len(results) != sum(entry.expected.size for entry in self._entries):
             return Difference(None, "the C has other sizes than the model")
-        if not wrong:
-            return None
-        entry, found = min(wrong, key=lambda pair: pair[0].sample is None)
-        return Difference(entry.sample, self._describe(entry, found[0], found[1:]))
+        differences, at = [], 0
+        for entry in self._entries:
+            found = np.frombuffer(results, np.uint8, entry.expected.size, at)
+            found, at = found.reshape(entry.expected.shape), at + found.size
+            if len(wrong := np.flatnonzero(found != entry.expected)):
+                row, byte = divmod(int(wrong[0]), found.shape[1])
+                sample = row if entry.inputs else None
+                differences.append(Difference(sample, self._describe(entry, row, byte, found[row])))
+        return min(differences, key=lambda difference: difference.sample is None, default=None)
 
     def _add(self, *calls: Call, situation: str) -> None:
         saved = checkpoint.encode(self._pipeline, self._state)
-        self._entries += [_Entry(c, situation, saved if c == Call.SAVE else b"") for c in calls]
+        for call in calls:
+            given = np.frombuffer(saved if call == Call.SAVE else b"", np.uint8)
+            self._entries.append(_Entry(call, situation, _after_ok(given[None])))
 
     def _feed(self, call: Call, rows: NDArray[Any], situation: str) -> None:
-        outputs = self._pipeline.run(self._state, rows, learn=call != Call.APPLY)
-        for sample, (x, y) in enumerate(zip(rows, outputs, strict=True)):
-            self._entries.append(_Entry(call, situation, y.tobytes(), sample, x.tobytes()))
+        outputs = self._run(self._state, rows, call != Call.APPLY)
+        expected = _after_ok(np.ascontiguousarray(outputs).view(np.uint8))
+        self._entries.append(_Entry(call, situation, expected, rows.tobytes()))
         self._add(Call.SAVE, situation=f"after {len(rows)} samples {situation}")
 
-    def _describe(self, entry: _Entry, status: int, found: bytes) -> str:
+    def _describe(self, entry: _Entry, row: int, byte: int, found: NDArray[np.uint8]) -> str:
         where = f"{entry.call.name.lower()}, {entry.situation}"
-        sample = "" if entry.sample is None else f"sample {entry.sample} differs: "
-        if status:
-            return f"{sample}C returned status {status} ({where})"
-        byte = next(i for i in range(len(found)) if found[i] != entry.expected[i])
+        sample = f"sample {row} differs: " if entry.inputs else ""
+        if byte == 0:
+            return f"{sample}C returned status {found[0]} ({where})"
+        byte -= 1
         if entry.call == Call.SAVE:
             field = _field_at(self._pipeline.state_type, byte - checkpoint.HEADER.size)
             return (
@@ -97,8 +112,12 @@ class Script:
             )
         kind = self._pipeline.output_type
         output = byte // kind.itemsize
-        c, numpy = (np.frombuffer(row, kind)[output] for row in (found, entry.expected))
-        return f"{sample}output {output} is {c!s} in C and {numpy!s} in the reference ({where})"
+        c, python = (each[1:].view(kind)[output] for each in (found, entry.expected[row]))
+        return f"{sample}output {output} is {c!s} in C and {python!s} in the reference ({where})"
+
+
+def _after_ok(rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.pad(rows, ((0, 0), (1, 0)))
 
 
 def _field_at(record: np.dtype[Any], byte: int) -> str:

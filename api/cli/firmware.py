@@ -6,7 +6,10 @@ from typing import Annotated
 from lobekit.cli import options
 from lobekit.cli.options import option
 
-EXAMPLES = ("firmware build/eeg --board netduinoplus2",)
+EXAMPLES = (
+    "firmware build/eeg --board nrf52840-dk",
+    "firmware build/eeg --board nucleo-f411re --sensor adc.c --baud 921600",
+)
 
 
 def command(
@@ -18,6 +21,9 @@ def command(
     sensor: Annotated[
         Path | None, option(metavar="FILE", help="A C file that defines read_sensor.")
     ] = None,
+    rate: Annotated[
+        float | None, option(metavar="HZ", help="The sensor's rate. Default: the model's.")
+    ] = None,
     baud: options.Baud = 115_200,
     compiler: options.Compiler = None,
     json: options.Json = False,
@@ -26,6 +32,7 @@ def command(
     from lobekit import device
     from lobekit.cli.report import print_result
 
-    print_result(
-        device.build_firmware(folder, board, out, compiler, sensor=sensor, baud=baud), json
+    built = device.build_firmware(
+        folder, board, out, compiler, sensor=sensor, baud=baud, sensor_rate=rate
     )
+    print_result(built, json)

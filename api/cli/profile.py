@@ -20,7 +20,9 @@ def command(
         str | None, option(metavar="NAME", help="Such as cortex-m4. Default: the folder's target.")
     ] = None,
     file: options.Input = None,
-    samples: Annotated[int, option(metavar="N", help="How many. Default: 1000.")] = 1000,
+    samples: Annotated[
+        int | None, option(metavar="N", help="How many. Default: 1000, or four windows.")
+    ] = None,
     compiler: options.Compiler = None,
     channels: options.Channels = None,
     rate: options.Rate = None,
@@ -31,7 +33,10 @@ def command(
     from lobekit.cli import terminal
     from lobekit.cli.excerpt import first_rows
     from lobekit.cli.report import print_result
+    from lobekit.folder import Folder, enough_samples
 
+    if samples is None:
+        samples = enough_samples(Folder(folder).model, profiling.STEPS)
     rows = first_rows(folder, file, samples, channels, rate)
     clock_hz = None if clock is None else clock * 1e6
     with terminal.progress_bar("Profiling"):

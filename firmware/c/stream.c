@@ -17,7 +17,8 @@ extern const lk_storage storage;
 
 #define PROTOCOL 2
 
-enum { STATUS = 1, SAMPLES, FREEZE, RESUME, RESET, FETCH, RESTORE, SAVE, REBOOT, REPLY = 0x80 };
+enum { STATUS = 1, SAMPLES, FREEZE, RESUME, RESET, FETCH, RESTORE, SAVE, REBOOT, RESTART_FILTERS };
+enum { REPLY = 0x80 };
 enum { READING = 0xFE, DAMAGE = 0xFF }; /* sent unasked */
 enum { DONE, UNKNOWN_REQUEST, BAD_LENGTH, BAD_CHECKPOINT, SENSOR_IN_USE, BAD_SAMPLE, NOT_SAVED };
 
@@ -171,6 +172,7 @@ static uint8_t obey(size_t bytes)
     case RESET: return reset(bytes);
     case FETCH: return fetch(bytes);
     case RESTORE: return restore(bytes);
+    case RESTART_FILTERS: lk_restart_filters(&model); return DONE;
     case SAVE: return save();
     case REBOOT: return DONE;
     default: return UNKNOWN_REQUEST;

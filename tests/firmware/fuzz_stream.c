@@ -10,6 +10,7 @@ static size_t sent_bytes;
 
 void line_open(void) {}
 void line_wait(void) {}
+void line_reboot(void) {}
 int line_get(void) { return -1; }
 
 void line_put(uint8_t byte)

@@ -12,6 +12,7 @@ from lobekit.firmware.model_code import ModelCode
 from lobekit.firmware.tools import run
 
 RUNS = int(os.environ.get("LOBEKIT_FUZZ_RUNS", 20_000))
+ABSENT = ["HAS_SENSOR", "STORE_BYTES", "SAMPLE_MILLIHERTZ", "RULES", "CHANNELS"]
 
 
 def piece(kind, sequence, payload=b""):
@@ -27,7 +28,7 @@ def test_the_device_survives_any_bytes_and_then_answers(project, needs, tmp_path
     code.bind("stream.c", tmp_path)
     sources = [Path(__file__).with_name("fuzz_stream.c"), code.bind("frame.c", tmp_path)]
     flags = ["-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
-    flags += [*code.flags, f"-I{tmp_path}", f"-I{C_DIR}", "-DHAS_SENSOR=0"]
+    flags += [*code.flags, f"-I{tmp_path}", f"-I{C_DIR}", *(f"-D{name}=0" for name in ABSENT)]
     run(["clang", *flags, *sources, *code.sources, "-o", fuzzer], "building")
 
     corpus.mkdir()
