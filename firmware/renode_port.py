@@ -1,6 +1,8 @@
 """A board under Renode, whose UART is a pseudo-terminal. Nothing is downloaded, and no network
 port is opened."""
 
+import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -39,6 +41,8 @@ class RenodePort(SerialPort):
             self._process = subprocess.Popen(
                 ["renode", *options, "run.resc"],
                 cwd=folder,
+                # .NET would listen for debuggers, and Renode leave files behind when it is killed.
+                env=os.environ | {"DOTNET_EnableDiagnostics": "0", "TMPDIR": str(folder)},
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -54,11 +58,8 @@ class RenodePort(SerialPort):
     def _await_start(self, log: Path) -> None:
         deadline = monotonic() + _START_SECONDS
         while "Starting emulation" not in (said := log.read_text(errors="replace")):
-            if (
-                "error" in said.lower()
-                or self._process.poll() is not None
-                or monotonic() > deadline
-            ):
+            failed = re.search(r"Error E\d|There was an error", said) or self._process.poll()
+            if failed or monotonic() > deadline:
                 raise DeviceError(f"Renode did not start. {said.strip()}")
             sleep(POLL_SECONDS)
 

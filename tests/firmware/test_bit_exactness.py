@@ -1,4 +1,4 @@
-"""Every learner, in both formats, on every board and with both compilers."""
+"""Every learner, in both formats, on every Arm board of QEMU's and with both compilers."""
 
 from functools import cache
 
@@ -21,7 +21,8 @@ LEARNERS = {
     "CCIPCA": ("CCIPCA", 7, {"n_components": 3}),
     "Infomax": ("Infomax", 3, {}),
 }
-MACHINES = [(board, "-O2") for board in (*BOARDS, AARCH64)]
+ARM = [b.name for b in map(load_board, BOARDS) if b.core.name.startswith("cortex") and not b.renode]
+MACHINES = [(board, "-O2") for board in (*ARM, AARCH64)]
 MACHINES += [("mps2-an386", "-O0"), ("mps2-an386", "-Os")]
 
 

@@ -1,15 +1,21 @@
+import json
 import os
 import select
+import struct
+import zlib
 from contextlib import closing, contextmanager
 from itertools import islice
+from pathlib import Path
 from threading import Event, Thread
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import serial
 
 from lobekit import LCA, generate, load, read
 from lobekit.device import Device, build_firmware, connect
-from lobekit.firmware import tools
+from lobekit.firmware import framing, ports, tools
 from lobekit.firmware.application import build_application
 from lobekit.firmware.board import BOARDS, load_board
 from lobekit.firmware.emulator import emulator_command
@@ -29,8 +35,8 @@ int read_sensor(m_input *x)
 """
 
 
-def emulated(folder, sensor=None):
-    board = load_board("mps2-an385")
+def emulated(folder, sensor=None, board="mps2-an385"):
+    board = load_board(board)
     image = build_application(ModelCode(folder), board, folder / "app.elf", sensor=sensor)
     return closing(EmulatedPort("the board", emulator_command(image, "qemu")))
 
@@ -84,8 +90,10 @@ def terminal(port=None):
         os.close(theirs)
 
 
-@pytest.mark.parametrize("board", BOARDS)
-def test_every_board_streams_and_hands_back_what_it_learned(project, arm, mixture, board):
+@pytest.mark.parametrize("board", [board for board in BOARDS if not load_board(board).renode])
+def test_every_board_streams_and_hands_back_what_it_learned(project, needs, mixture, board):
+    family = load_board(board).core.architecture
+    needs(family.gcc[0], family.qemu[0])
     model, folder = project(dtype="fixed", target=load_board(board).core.name)
     done = []
     with connect(folder, emulate=board) as device:
@@ -204,3 +212,123 @@ def test_the_arm_extra_alone_builds_and_streams(project, needs, monkeypatch, mix
     assert build_firmware(folder, "netduinoplus2").compiler == "zig"
     with connect(folder, emulate="netduinoplus2") as device:
         assert np.array_equal(device.stream(mixture), model.stream(mixture))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "board"), [("fixed", "microbit"), ("f32", "nrf52840-dk"), ("fixed", "nucleo-f411re")]
+)
+def test_a_board_saves_resets_and_resumes_a_recording(data, arm, needs, tmp_path, dtype, board):
+    needs("renode" if load_board(board).renode else "qemu-system-arm")
+    samples = read(data / "eeg/openbci-v6.txt").data[:2000]
+    model = LCA(dtype=dtype, sample_rate=250, highpass=1, notch=60).fit(samples[:500])
+    with connect(generate(model, tmp_path), emulate=board, timeout=30) as device:
+        assert not device.status().resumed
+        for part in np.split(samples[500:], 3):  # the third save reuses the first slot
+            assert device.stream_raw(part).tobytes() == model.stream_raw(part).tobytes()
+            device.save()
+            device.stream(part[:5])
+            device.reboot()
+            assert (device.status().resumed, device.status().samples) == (True, 0)
+        assert device.pull().to_bytes() == model.to_bytes()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_leaving_saves_what_changed_and_only_that(project, arm, mixture):
+    model, folder = project()
+    with emulated(folder, board="microbit") as port, terminal(port) as path:
+        with connect(folder, path) as device:
+            device.stream(mixture[:50])
+        with connect(folder, path) as device:
+            device.pull()
+        with connect(folder, path) as device:
+            assert device.status().saves == 1
+            device.reboot()
+            assert device.pull().to_bytes() == model.partial_fit(mixture[:50]).to_bytes()
+
+
+def test_a_sensor_saves_by_itself(project, arm, tmp_path):
+    model, folder = project()
+    (sensor := tmp_path / "sensor.c").write_text(SENSOR)
+    board, elf = load_board("microbit"), tmp_path / "app.elf"
+    image = build_application(ModelCode(folder), board, elf, sensor=sensor, sample_rate=1)
+    with closing(EmulatedPort("the board", emulator_command(image, "qemu"))) as port:
+        device = Device(port, model)
+        list(islice(device.listen(), 300))
+        assert device.status().saves == 2  # after one minute and three
+
+
+def test_newly_flashed_firmware_passes_over_the_last_ones_store(project, arm, mixture, tmp_path):
+    model, folder = project()
+    board, saved = load_board("microbit"), model.to_bytes()
+    slot = saved.ljust(-(-(len(saved) + 8) // 256) * 256 - 4, b"\0")
+    seal = zlib.crc32(slot) ^ zlib.crc32((folder / "src/m.c").read_bytes())
+    for resumed in (True, False):
+        firmware = build_firmware(folder, board)
+        flash = firmware.bin.read_bytes().ljust(board.program_bytes, b"\xff")
+        firmware.bin.write_bytes(flash + slot + struct.pack("<I", seal))
+        command = emulator_command(SimpleNamespace(board=board, elf=firmware.bin), "qemu")
+        with closing(EmulatedPort("the board", command)) as port:
+            assert Device(port, model).status().resumed == resumed
+        generate(model.partial_fit(mixture), folder, "m")
+
+
+def test_channels_in_another_order_are_refused(arm, tmp_path, mixture):
+    model, swapped = LCA().fit(mixture), LCA().fit(mixture[:, ::-1])
+    model.channels_, swapped.channels_ = ["Fz", "Cz", "Pz"], ["Pz", "Cz", "Fz"]
+    with emulated(generate(model, tmp_path)) as port:
+        device = Device(port, model)
+        with pytest.raises(ValueError, match="another order"):
+            device.push(swapped)
+        assert device.pull().to_bytes() == model.to_bytes()
+        with pytest.raises(DeviceError, match="another order"):
+            Device(port, swapped)
+
+
+def test_a_device_with_other_rules_says_so_and_hands_back_its_state(project, arm):
+    model, folder = project()
+    manifest = json.loads((folder / "lobekit.json").read_text())
+    (folder / "lobekit.json").write_text(json.dumps(manifest | {"rules": manifest["rules"] ^ 1}))
+    with emulated(folder) as port, pytest.warns(UserWarning, match="another lobekit.*--pull"):
+        assert Device(port, model).pull().to_bytes() == model.to_bytes()
+
+
+class Version1:
+    """Answers status and fetch as the firmware of lobekit 0.1 does."""
+
+    name, bytes_per_second = "the old board", 1e6
+
+    def __init__(self, saved):
+        self.saved, self.replies = saved, b""
+
+    def write(self, frame):
+        body = framing.decode(frame[1:-1])
+        at, fingerprint = int.from_bytes(body[4:], "little"), self.saved[8:12]
+        status = struct.pack("<I4s9I", 1, fingerprint, 3, 3, 256, 0, 7, 0, 0, 0, 1)
+        payload = {Kind.STATUS: status, Kind.FETCH: self.saved[at : at + 256]}[body[0]]
+        self.replies += framing.encode(bytes([body[0] | 0x80]) + body[1:4] + payload)
+
+    def read(self):
+        replies, self.replies = self.replies, b""
+        return replies
+
+
+@pytest.mark.parametrize("name", ["ica-filtered.fixed", "lca-filtered.f32"])
+def test_a_version_1_device_hands_back_what_it_learned(name, mixture):
+    path = Path(__file__).parents[1] / f"fixtures/v1/{name}.npz"
+    port, model = Version1(np.load(path)["checkpoint"].tobytes()), load(path)
+    with pytest.warns(UserWarning, match="another lobekit"):
+        device = Device(port, load(path).reset())
+    assert device.pull().to_bytes() == model.to_bytes()
+    with pytest.raises(DeviceError, match="flash"):
+        device.push(model)
+    with pytest.raises(DeviceError, match="mismatch"):
+        Device(port, LCA().fit(mixture))
+
+
+@pytest.mark.parametrize(("vendor", "dtr"), [(0x1A86, False), (0x1366, True)])
+def test_opening_leaves_the_reset_lines_off_unless_a_probe_needs_dtr(monkeypatch, vendor, dtr):
+    lines = []
+    monkeypatch.setattr(ports, "comports", lambda: [SimpleNamespace(device="COM3", vid=vendor)])
+    monkeypatch.setattr(serial.Serial, "open", lambda port: lines.append((port.dtr, port.rts)))
+    ports.SerialPort("COM3", 115_200)
+    assert lines == [(dtr, False)]

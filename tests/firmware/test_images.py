@@ -8,6 +8,7 @@ from lobekit.firmware.board import BOARDS, C_DIR, load_board
 from lobekit.firmware.elf import symbols
 from lobekit.firmware.intel_hex import intel_hex
 from lobekit.firmware.tools import run
+from lobekit.verification import verify
 
 OWN_BOARD = """
 core = "cortex-m3"
@@ -25,7 +26,9 @@ def objcopy(source, kind, tmp_path):
     return (tmp_path / "raw").read_bytes()
 
 
-@pytest.mark.parametrize("name", BOARDS)
+@pytest.mark.parametrize(
+    "name", [b for b in BOARDS if load_board(b).core.name.startswith("cortex")]
+)
 def test_the_three_formats_agree_and_can_boot(project, arm, tmp_path, name):
     firmware, board = build_firmware(project()[1], name), load_board(name)
     contents = firmware.bin.read_bytes()
@@ -79,3 +82,9 @@ def test_a_bad_description_is_refused(tmp_path, old, new, message):
     (tmp_path / "bad.toml").write_text(OWN_BOARD.replace(old, new))
     with pytest.raises(ValueError, match=message):
         load_board(tmp_path / "bad.toml")
+
+
+@pytest.mark.parametrize("compiler", ["clang", "zig"])
+def test_the_other_compilers_build_for_risc_v(project, needs, compiler):
+    needs("clang", "ld.lld", "ziglang", "riscv64-unknown-elf-gcc", "qemu-system-riscv32")
+    assert verify(project(target="rv32imafc")[1], samples=50, compiler=compiler)

@@ -52,6 +52,13 @@ def test_counts_are_exact(toy, core, compiler, emulator):
     assert 0 < result.image_bytes - harness_bytes(toy, core, 1, compiler) <= 48
 
 
+def test_counts_are_exact_on_risc_v(toy, needs):
+    needs("riscv64-unknown-elf-gcc", "qemu-system-riscv32")
+    loop = "lw a3, (a1); sw a3, (a2); 1: addi a3, a3, -1; bnez a3, 1b; ret"
+    toy.sources[0].write_text(SOURCE[: SOURCE.index("__asm__")] + f'__asm__("{loop}"); }}')
+    assert measure(toy, "rv32imac", LOOPS).instructions.tolist() == [5, 23, 603]
+
+
 @pytest.mark.parametrize(("core", "stores"), [("cortex-m0", 4), ("cortex-m4", 2)])
 def test_cycles_follow_the_tables(toy, core, stores):
     push, adjust, load, last_pass, pop = 3, 2, 2, 2, 5

@@ -1,5 +1,7 @@
+import json
 import re
 
+import numpy as np
 import pytest
 
 from lobekit import LCA, generate
@@ -96,8 +98,8 @@ def test_a_missing_tool_gives_the_install_command(project, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"samples": 0}, "1 to 1000000"),
-        ({"samples": 10**12}, "1 to 1000000"),
+        ({"samples": 0}, "1 to 10000000"),
+        ({"samples": 10**12}, "1 to 10000000"),
         ({"board": "uno"}, "unknown board"),
         ({"compiler": "tcc"}, "unknown compiler"),
     ],
@@ -105,3 +107,22 @@ def test_a_missing_tool_gives_the_install_command(project, monkeypatch):
 def test_bad_options_are_refused(project, options, message):
     with pytest.raises(ValueError, match=message):
         verify(project()[1], **{"samples": 1} | options)
+
+
+def test_a_difference_late_in_a_long_recording_is_found(project):
+    _, folder = project()
+    rows = np.random.default_rng(0).laplace(size=(50_000, 3))
+    rows[49_000, 0] = 7
+    assert verify(folder, samples=rows)
+    body = "{ return (x[0] == 7 ? m_apply : original)(s, x, y); }"
+    wrap(folder, "m_step", "m_status m_step(m_state *s, const m_input *x, m_output *y)" + body)
+    assert verify(folder, samples=rows).first_sample == 49_001
+
+
+def test_a_folder_from_other_rules_is_told_how_to_go_on(project):
+    _, folder = project()
+    manifest = json.loads((folder / "lobekit.json").read_text())
+    (folder / "lobekit.json").write_text(json.dumps(manifest | {"rules": manifest["rules"] ^ 1}))
+    result = verify(folder)
+    assert not result
+    assert re.search("other learning rules.*lobekit generate .*model.npz", str(result))

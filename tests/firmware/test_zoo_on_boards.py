@@ -1,0 +1,72 @@
+"""Every estimator of the zoo on every board where it fits.
+
+By default each meets each core in one of the two formats, and one of Renode's boards.
+LOBEKIT_BOARDS=all runs every estimator in both formats on every board.
+"""
+
+import os
+from functools import cache
+
+import numpy as np
+import pytest
+from zoo import DEVICE_FORMATS, MODELS, build, rough_signal
+
+from lobekit import generate
+from lobekit.device import connect
+from lobekit.firmware.board import BOARDS, CORES, load_board
+from lobekit.firmware.image import DoesNotFitError
+from lobekit.folder import enough_samples
+from lobekit.metrics import laplace_mixture
+from lobekit.verification import verify
+
+RENODE = [board for board in BOARDS if load_board(board).renode]
+ON_EVERY_ARM_BOARD = ("LCA", "CCIPCA", "Infomax")  # in test_bit_exactness.py
+
+
+def cases():
+    firsts = {}
+    for name, (estimator, inputs, parameters) in MODELS.items():
+        if inputs > 1:
+            firsts.setdefault((estimator, "exclude" in parameters), name)
+    for i, ((estimator, _), name) in enumerate(firsts.items()):
+        if os.environ.get("LOBEKIT_BOARDS") == "all":
+            yield from ((name, dtype, board) for dtype in DEVICE_FORMATS for board in BOARDS)
+            continue
+        boards = [core.board for core in CORES.values()]
+        if estimator in ON_EVERY_ARM_BOARD:
+            boards = [core.board for core in CORES.values() if core.architecture.name != "cortex-m"]
+        else:
+            boards.append(RENODE[i % len(RENODE)])
+        yield from ((name, DEVICE_FORMATS[(i + j) % 2], board) for j, board in enumerate(boards))
+
+
+@cache
+def lesson(name):
+    """Rows to train on, long enough for a whole job to calibrate, and rows to go on with."""
+    model = build(name, "f32")
+    inputs, count = model.n_features_in_, enough_samples(model, 600)
+    training = max(5 * count, int(40 * (model.sample_rate or 0)))
+    calm = laplace_mixture(inputs, training + count, seed=0)[0]
+    return calm[:training], np.vstack([calm[training:], rough_signal(inputs, 40)])
+
+
+@pytest.mark.parametrize(("name", "dtype", "board"), list(cases()))
+def test_the_board_gives_pythons_bits(needs, tmp_path, name, dtype, board):
+    family = load_board(board).core.architecture
+    needs(family.gcc[0], "renode" if board in RENODE else family.qemu[0])
+    training, rows = lesson(name)
+    model = build(name, dtype).partial_fit(training)
+    folder = generate(model, tmp_path, target=load_board(board).core.name)
+    try:
+        if board not in RENODE:
+            result = verify(folder, board, rows)
+            assert result, str(result)
+            return
+        with connect(folder, emulate=board, timeout=60) as device:
+            assert device.stream_raw(rows).tobytes() == model.stream_raw(rows).tobytes()
+            device.save()
+            device.reboot()
+            assert device.pull().to_bytes() == model.to_bytes()
+    except DoesNotFitError as error:
+        assert board == "microbit", error  # which has 16 KB
+        pytest.skip(str(error))
