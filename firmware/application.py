@@ -7,11 +7,12 @@ from pathlib import Path
 
 from .board import C_DIR, Board
 from .elf import flash_contents
-from .image import Image, build
+from .image import DoesNotFitError, Image, build
 from .intel_hex import intel_hex
 from .model_code import ModelCode
 
 BAUD = 115_200
+_SLOT_TRAILER = 8  # the sequence number and the seal
 _BAUDS = range(2400, 1_000_001)  # what every built-in driver's divider can hold
 
 
@@ -75,7 +76,7 @@ def build_application(
         f"{manifest.name.upper()}_STORE_KEY": f"{zlib.crc32(code.sources[0].read_bytes())}u",
     }
     with tempfile.TemporaryDirectory() as scratch:
-        return build(
+        image = build(
             board,
             [*(code.bind(name, Path(scratch)) for name in programs), *sources, *code.sources],
             elf,
@@ -85,6 +86,13 @@ def build_application(
             semihosting=not uart,
             stack_bytes=code.stack_bytes,
         )
+    if store_bytes and manifest.checkpoint_bytes + _SLOT_TRAILER > store_bytes // 2:
+        elf.unlink()
+        raise DoesNotFitError(
+            f"the store of {board.name} has {store_bytes} bytes, which is too few for two "
+            f"checkpoints of {manifest.checkpoint_bytes}"
+        )
+    return image
 
 
 def check_baud(baud: int) -> None:

@@ -79,8 +79,8 @@ class Board:
             raise ValueError("clock_hz and the values of defines must be integers")
         if not all(name.isidentifier() for name in self.defines):
             raise ValueError("the keys of defines must be C identifiers")
-        if not (isinstance(self.store_bytes, int) and 0 <= self.store_bytes < self.flash.bytes):
-            raise ValueError("store_bytes must be an integer, and less than the flash")
+        if self.store_bytes % 512 or not 0 <= self.store_bytes < self.flash.bytes:
+            raise ValueError("store_bytes must be a multiple of 512, and less than the flash")
 
     @property
     def program_bytes(self) -> int:

@@ -1,6 +1,7 @@
 """`lobekit stream`."""
 
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,7 +31,7 @@ def command(
     ] = None,
     out: Annotated[
         Path | None,
-        option("--out", "-o", metavar="FILE", help="The outputs. Default: FILE-outputs.csv."),
+        option("--out", "-o", metavar="FILE", help="The outputs. Default: a new FILE-outputs.csv."),
     ] = None,
     push: Annotated[
         Path | None, option(metavar="MODEL", help="First give the device this model's state.")
@@ -51,6 +52,7 @@ def command(
     from lobekit.cli import terminal
     from lobekit.cli.apply import write_outputs
     from lobekit.cli.matching import open_for
+    from lobekit.codegen.manifest import MODEL_FILE
     from lobekit.device import connect
 
     if not timeout > 0:
@@ -60,11 +62,13 @@ def command(
     folder = folder or _find_folder()
     connection = connect(folder, port, emulate, baud, compiler=compiler, timeout=timeout)
     if file:
-        out = out or Path(f"{file.stem}-outputs.csv")
+        out = out or _unused_name(file)
+        terminal.check_output(out, file)
     elif out:
         raise ValueError("there are no outputs to write without a FILE to play")
     if pull:
-        terminal.check_output(pull, *filter(None, [file, out]))
+        terminal.check_output(pull, *filter(None, [file, out, folder / MODEL_FILE]))
+        _check_is_model(pull)
     with connection as device:
         recording = open_for(device.model, file, channels, rate) if file else None
         if push:
@@ -90,13 +94,31 @@ def command(
     )
     counts = {
         "rejected samples": status.rejected_samples,
+        "lost samples": status.lost_samples,
         "saturations": status.saturations,
         "damaged frames": status.damaged_to_device + status.damaged_to_host,
         "retries": status.retries,
     }
-    print("  " + ", ".join(f"{count:,} {what}" for what, count in counts.items()))
+    print("  " + ", ".join(f"{n:,} {what}" for what, n in counts.items()))
+    if port and (file or push):
+        kept = "is in its flash" if status.has_store else "is only in RAM, and a reset loses it"
+        print(f"  Its state {kept}.")
     if pull:
         print(f"Saved what it has learned as {pull}")
+
+
+def _unused_name(file: Path) -> Path:
+    """An earlier file of outputs may have come from another recording, or another device."""
+    names = (Path(f"{file.stem}-outputs{f'-{n}' if n > 1 else ''}.csv") for n in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _check_is_model(path: Path) -> None:
+    try:
+        if path.exists():
+            lobekit.load(path)
+    except ValueError:
+        raise ValueError(f"{path} is not a model; choose another name, or delete it") from None
 
 
 def _find_folder() -> Path:

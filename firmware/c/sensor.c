@@ -39,13 +39,13 @@ const void *sensor_next(uint32_t *lost)
     if (!period) {
         return read_sensor(row) ? row : NULL;
     }
-    const uint32_t now = timer_now();
-    const bool early = (int32_t)(now - due) < 0;
+    const uint32_t before = timer_now();
     if (!read_sensor(row)) {
-        due = early ? due : now;
+        due = (int32_t)(before - due) > 0 ? before : due; /* the sensor is the late one */
         return NULL;
     }
-    due = early ? now : due;
+    const uint32_t now = timer_now();
+    due = (int32_t)(now - due) < 0 ? now : due;
     const uint32_t overdue = (now - due) / period;
     has_next_row = overdue && read_sensor(next_row);
     const uint32_t queued = has_next_row ? DEEPEST_QUEUE : 0;

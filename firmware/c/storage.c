@@ -31,6 +31,4 @@ static int write_slot(void *context, int slot, const uint8_t *data, size_t bytes
     return flash_program(address_of(slot), (const uint32_t *)(const void *)data, bytes);
 }
 
-_Static_assert(LK_SLOT_BYTES <= STORE_BYTES / 2, "a checkpoint does not fit half of store_bytes");
-
 const lk_storage storage = {read_slot, erase_slot, write_slot, NULL};

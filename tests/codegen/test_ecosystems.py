@@ -14,6 +14,14 @@ from lobekit.metrics import laplace_mixture
 
 ARDUINO = Path("/usr/share/arduino/hardware")
 SAMPLES = laplace_mixture(3, 400, seed=0)[0]
+# An ADC that gives 900 known counts and then ends the simulation, and a port that never has room.
+STAND_INS = """
+#include <Arduino.h>
+static long reads;
+#define analogRead(pin) \\
+    (reads == 900 ? ({ asm("cli\\n sleep"); 0; }) : ({ long n = reads++; n * n % 1021; }))
+#define availableForWrite() available()
+"""
 
 
 def run(*command, **options):
@@ -58,23 +66,52 @@ def test_two_models_share_one_file_and_one_program(tmp_path, cmake):
     run(cmake(tmp_path) / "both")
 
 
+@pytest.fixture
+def arduino(tmp_path, require):
+    """Builds a model's sketch for the Mega 2560, with `prelude` at its top."""
+    require(shutil.which("arduino-builder") and ARDUINO.exists(), "needs arduino-builder")
+
+    def build_sketch(model, prelude=""):
+        folder = generate(model, tmp_path / "libraries/eeg", name="eeg", ecosystem="arduino")
+        sketch = folder / "examples/eeg_stream/eeg_stream.ino"
+        sketch.write_text(prelude + sketch.read_text())
+        (tmp_path / "build").mkdir()
+        return run(
+            *("arduino-builder", "-compile", "-hardware", ARDUINO, "-tools", "/usr/bin"),
+            *("-hardware", "/usr/share/arduino-builder", "-libraries", tmp_path / "libraries"),
+            *("-fqbn", "arduino:avr:mega:cpu=atmega2560", "-build-path", tmp_path / "build"),
+            # Debian's core uses this macro, which its own C++ compiler leaves undefined.
+            *("-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=9"),
+            sketch,
+        )
+
+    return build_sketch
+
+
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
 @pytest.mark.parametrize("name", ["ica-filtered", "lca-filtered"])
-def test_the_sketch_builds_for_an_avr(name, dtype, tmp_path, require):
+def test_the_sketch_builds_for_an_avr(name, dtype, arduino):
     """Arduino.h comes first there, with its macros, and int has 16 bits."""
-    require(shutil.which("arduino-builder") and ARDUINO.exists(), "needs arduino-builder")
-    model = build(name, dtype).partial_fit(SAMPLES)
-    folder = generate(model, tmp_path / "libraries/eeg", name="eeg", ecosystem="arduino")
-    (tmp_path / "build").mkdir()
-    report = run(
-        *("arduino-builder", "-compile", "-hardware", ARDUINO, "-tools", "/usr/bin"),
-        *("-hardware", "/usr/share/arduino-builder", "-libraries", tmp_path / "libraries"),
-        *("-fqbn", "arduino:avr:mega:cpu=atmega2560", "-build-path", tmp_path / "build"),
-        # Debian's core uses this macro, which its own C++ compiler leaves undefined.
-        *("-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=9"),
-        folder / "examples/eeg_stream/eeg_stream.ino",
-    )
-    assert "Sketch uses" in report
+    assert "Sketch uses" in arduino(build(name, dtype).partial_fit(SAMPLES))
+
+
+def test_the_sketch_prints_pythons_rows_under_simavr(arduino, tmp_path, require):
+    require(shutil.which("simavr"), "needs simavr")
+    counts = np.arange(900).reshape(-1, 3) ** 2 % 1021
+    model = build("lca-filtered", "fixed").partial_fit(counts)
+    arduino(model, STAND_INS)
+    command = ["simavr", "-m", "atmega2560", "-f", "16000000", "build/eeg_stream.ino.elf"]
+    printed = run(*command, cwd=tmp_path, stderr=subprocess.STDOUT, timeout=120)
+    rows = [list(map(int, row.split())) for row in re.findall(r"-?\d+ -?\d+ -?\d+", printed)]
+    expected = iter(model.restart_filters().stream_raw(model.quantize(counts)).tolist())
+    assert len(rows) > 50 and all(row in expected for row in rows)  # in order, with some left out
+
+
+def test_the_arduino_library_has_every_field_that_the_specification_requires(tmp_path):
+    text = (generate(build("lca", "f32"), tmp_path) / "library.properties").read_text()
+    fields = dict(re.findall(r"(?m)^(\w+)=(.+)$", text))
+    assert fields.keys() >= {"name", "version", "author", "maintainer", "sentence", "paragraph"}
+    assert fields["url"].startswith("https://")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import pytest
 import serial
 
 from lobekit import LCA, generate, load, read
+from lobekit.cli import main
 from lobekit.device import Device, build_firmware, connect
 from lobekit.firmware import framing, ports, tools
 from lobekit.firmware.application import build_application
@@ -332,3 +333,21 @@ def test_opening_leaves_the_reset_lines_off_unless_a_probe_needs_dtr(monkeypatch
     monkeypatch.setattr(serial.Serial, "open", lambda port: lines.append((port.dtr, port.rts)))
     ports.SerialPort("COM3", 115_200)
     assert lines == [(dtr, False)]
+
+
+def test_the_stream_command_replaces_no_file_that_it_should_not(
+    project, arm, mixture, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    _, folder = project()
+    np.savetxt("rec.csv", mixture[:20], delimiter=",")
+    np.savez("data.npz", mixture)
+    Path("rec-outputs.csv").write_text("from another recording")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    words = ["stream", "rec.csv", "--emulate", "mps2-an385"]
+    for pull in ("data.npz", "rec-outputs.csv", str(folder / "model.npz")):
+        assert main([*words, "--pull", pull]) == 1
+        assert "choose another name" in capsys.readouterr().err
+    assert main(words) == 0
+    assert len(read("rec-outputs-2.csv").data) == 20
+    assert {path: path.read_bytes() for path in before} == before

@@ -1,4 +1,5 @@
 import struct
+from dataclasses import replace
 
 import pytest
 
@@ -62,6 +63,9 @@ def test_a_user_can_describe_a_board(project, arm, tmp_path, mixture):
     (tmp_path / "own.toml").write_text(OWN_BOARD)
     with connect(folder, emulate=tmp_path / "own.toml") as device:
         assert (device.stream(mixture[:9]) == model.stream(mixture[:9])).all()
+    small = replace(load_board("microbit"), store_bytes=512)
+    with pytest.raises(ValueError, match="too few for two checkpoints"):
+        build_firmware(project("big", n_components=12)[1], small)
     (tmp_path / "own.toml").write_text(OWN_BOARD.replace("0x10000", "0x400"))
     with pytest.raises(ValueError, match="bytes of flash and 1024 are available"):
         build_firmware(folder, tmp_path / "own.toml")

@@ -77,9 +77,9 @@ def test_blocks_from_dma_give_what_rows_do(tmp_path, mixture, dtype, kind, plana
 
 @pytest.mark.parametrize(("dtype", "unit"), [("fixed", None), ("fixed", "uV"), ("f32", "uV")])
 def test_ads1299_frames_are_unpacked_as_the_data_sheet_says(tmp_path, dtype, unit):
-    codes = ["7fffff", "000001", "000000", "ffffff", "800000", "123456", "edcbaa", "000100", "00abcd", "ff5433"]
     counts = [2**23 - 1, 1, 0, -1, -(2**23), 0x123456, -0x123456, 256, 0xABCD, -0xABCD]
-    frames = "cfffff" + "".join(codes[:8]) + "c00000" + "".join(codes[8:]) + "000000" * 6
+    frames = "cfffff 7fffff 000001 000000 ffffff 800000 123456 edcbaa 000100"
+    frames += "c00000 00abcd ff5433" + "000000" * 6  # a second chip
     model = LCA(dtype=dtype, full_scale=100_000 if unit else None).start(10)
     model.units_ = [unit] * 10 if unit else None
     main = """
