@@ -374,15 +374,16 @@ def _board(manifest: Manifest, board: str | Path | None) -> Board:
 
 
 def _check_order(pushed: Estimator, running: Estimator) -> None:
-    theirs, ours = (
-        list(model.channels_ or getattr(model, "feature_names_in_", ()))
-        for model in (pushed, running)
-    )
+    theirs, ours = _channel_names(pushed), _channel_names(running)
     if any(name != own and name in ours for name, own in zip(theirs, ours, strict=False)):
         raise ValueError(
             f"the model's channels are in another order than the device's: {', '.join(theirs)} "
             f"against {', '.join(ours)}. Fit it on the device's order, or flash its own firmware"
         )
+
+
+def _channel_names(model: Estimator) -> list[str]:
+    return model.channels_ or list(getattr(model, "feature_names_in_", []))
 
 
 def _summary(model: Any) -> str:

@@ -1,5 +1,6 @@
 """A generated folder as verify, profile, firmware and stream see it."""
 
+import shlex
 from os import PathLike
 from pathlib import Path
 
@@ -24,14 +25,12 @@ class Folder:
         """What to tell its owner, if the folder's C does not learn as this lobekit does."""
         if self.manifest.rules == rules(self.model.pipeline_):
             return None
+        name, target, model = self.manifest.name, self.manifest.target, self.path / MODEL_FILE
+        words = ["generate", str(model), "-o", str(self.path), "--name", name, "--target", target]
         return (
             f"{self.path} comes from a lobekit with other learning rules. To keep what it has "
-            f"learned and go on by today's, run {self.regenerating(self.path / MODEL_FILE)}"
+            f"learned and go on by today's, run `lobekit {shlex.join(words)}`"
         )
-
-    def regenerating(self, model: object) -> str:
-        options = f"-o {self.path} --name {self.manifest.name} --target {self.manifest.target}"
-        return f"`lobekit generate {model} {options}`"
 
 
 def enough_samples(model: Estimator, least: int) -> int:
@@ -42,7 +41,7 @@ def enough_samples(model: Estimator, least: int) -> int:
 def typical_samples(model: Estimator, count: int) -> Array:
     """Laplace sources, through the mixture that the model has learned or else a random one."""
     random, inputs = np.random.default_rng(0), model.n_features_in_
-    mixing, mean = getattr(model, "mixing_", np.zeros(0)), getattr(model, "mean_", 0)
+    mixing, mean = getattr(model, "mixing_", np.zeros((inputs, 0))), getattr(model, "mean_", 0)
     full_scale = model.full_scale_
     if not mixing.any():
         level = _BLANK_LEVEL if full_scale is None else np.reshape(full_scale, (-1, 1)) / 32

@@ -82,7 +82,7 @@ class Script:
             found = np.frombuffer(results, np.uint8, entry.expected.size, at)
             found, at = found.reshape(entry.expected.shape), at + found.size
             if len(wrong := np.flatnonzero(found != entry.expected)):
-                row, byte = divmod(int(wrong[0]), found.shape[1])
+                row, byte = divmod(int(wrong[0]), entry.expected[0].size)
                 sample = row if entry.inputs else None
                 differences.append(Difference(sample, self._describe(entry, row, byte, found[row])))
         return min(differences, key=lambda difference: difference.sample is None, default=None)
