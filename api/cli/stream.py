@@ -54,6 +54,7 @@ def command(
     from lobekit.cli.matching import open_for
     from lobekit.codegen.manifest import MODEL_FILE
     from lobekit.device import connect
+    from lobekit.io.model_file import check_replaceable
 
     if not timeout > 0:
         raise ValueError(f"--timeout must be positive, got {timeout:g}")
@@ -68,7 +69,7 @@ def command(
         raise ValueError("there are no outputs to write without a FILE to play")
     if pull:
         terminal.check_output(pull, *filter(None, [file, out, folder / MODEL_FILE]))
-        _check_is_model(pull)
+        check_replaceable(pull)
     with connection as device:
         recording = open_for(device.model, file, channels, rate) if file else None
         if push:
@@ -111,14 +112,6 @@ def _unused_name(file: Path) -> Path:
     """An earlier file of outputs may have come from another recording, or another device."""
     names = (Path(f"{file.stem}-outputs{f'-{n}' if n > 1 else ''}.csv") for n in count(1))
     return next(name for name in names if not name.exists())
-
-
-def _check_is_model(path: Path) -> None:
-    try:
-        if path.exists():
-            lobekit.load(path)
-    except ValueError:
-        raise ValueError(f"{path} is not a model; choose another name, or delete it") from None
 
 
 def _find_folder() -> Path:

@@ -30,7 +30,7 @@ def project(tmp_path, mixture):
     """Makes a small trained model and its folder."""
 
     def make(name="m", target="portable", dtype="f32", **parameters):
-        model = LCA(dtype=dtype, **parameters).fit(mixture[:500])
+        model = LCA(max_iter=1, dtype=dtype, **parameters).fit(mixture[:500])
         return model, generate(model, tmp_path / name, name, target)
 
     return make

@@ -31,7 +31,7 @@ def trained(learner, dtype):
     kind, inputs, parameters = LEARNERS[learner]
     rng = np.random.default_rng(2)
     mixing = np.eye(inputs) if learner == "LCA-white" else rng.normal(size=(inputs, inputs))
-    model = getattr(lobekit, kind)(dtype=dtype, **parameters)
+    model = getattr(lobekit, kind)(dtype=dtype, max_iter=1, **parameters)
     model.fit(rng.laplace(size=(2000, inputs)) @ mixing)
     rows = model.quantize(np.vstack([trial_signal(model, 800), rough_signal(inputs, 60)]))
     return model, Script(model.pipeline_, model.state_, rows)
@@ -62,7 +62,7 @@ def test_filters_that_decay_into_denormals_stay_exact_beside_helium(needs, arm, 
     """Helium's float instructions flush denormals, and compilers choose them unasked."""
     needs(compiler, "ld.lld")
     signal = np.random.default_rng(0).laplace(size=(600, 4))
-    model = lobekit.LCA(**FILTERS | {"highpass": 20}).fit(signal)
+    model = lobekit.LCA(max_iter=1, **FILTERS | {"highpass": 20}).fit(signal)
     folder = lobekit.generate(model, tmp_path, target="cortex-m55")
     samples = np.vstack([signal[:50], np.zeros((3000, 4)), signal[:50]])
     assert verify(folder, samples=samples, compiler=compiler)

@@ -108,7 +108,9 @@ def test_every_board_streams_and_hands_back_what_it_learned(project, needs, mixt
 def test_a_real_recording_goes_through_the_uart_unchanged(data, arm, tmp_path, dtype, board):
     recording = read(data / "fecg/r01.edf")
     samples = recording.data[:2500]
-    model = LCA(dtype=dtype, sample_rate=recording.sample_rate, highpass=10).fit(samples[:500])
+    model = LCA(max_iter=1, dtype=dtype, sample_rate=recording.sample_rate, highpass=10).fit(
+        samples[:500]
+    )
     with connect(generate(model, tmp_path), emulate=board) as device:
         assert device.stream_raw(samples).tobytes() == model.stream_raw(samples).tobytes()
         assert device.pull().to_bytes() == model.to_bytes()
@@ -127,7 +129,7 @@ def test_freeze_reset_and_restore(project, arm, mixture):
         device.push(model)
         assert device.pull().to_bytes() == model.to_bytes()
         with pytest.raises(ValueError, match="other sizes or settings"):
-            device.push(LCA().fit(mixture))
+            device.push(LCA(max_iter=1).fit(mixture))
         with pytest.raises(ValueError, match="row 50"):
             device.stream(np.insert(mixture, 50, np.nan, axis=0))
         assert device.pull().to_bytes() == model.to_bytes()
@@ -221,7 +223,7 @@ def test_the_arm_extra_alone_builds_and_streams(project, needs, monkeypatch, mix
 def test_a_board_saves_resets_and_resumes_a_recording(data, arm, needs, tmp_path, dtype, board):
     needs("renode" if load_board(board).renode else "qemu-system-arm")
     samples = read(data / "eeg/openbci-v6.txt").data[:2000]
-    model = LCA(dtype=dtype, sample_rate=250, highpass=1, notch=60).fit(samples[:500])
+    model = LCA(max_iter=1, dtype=dtype, sample_rate=250, highpass=1, notch=60).fit(samples[:500])
     with connect(generate(model, tmp_path), emulate=board, timeout=30) as device:
         assert not device.status().resumed
         for part in np.split(samples[500:], 3):  # the third save reuses the first slot
@@ -274,7 +276,7 @@ def test_newly_flashed_firmware_passes_over_the_last_ones_store(project, arm, mi
 
 
 def test_channels_in_another_order_are_refused(arm, tmp_path, mixture):
-    model, swapped = LCA().fit(mixture), LCA().fit(mixture[:, ::-1])
+    model, swapped = LCA(max_iter=1).fit(mixture), LCA(max_iter=1).fit(mixture[:, ::-1])
     model.channels_, swapped.channels_ = ["Fz", "Cz", "Pz"], ["Pz", "Cz", "Fz"]
     with emulated(generate(model, tmp_path)) as port:
         device = Device(port, model)
@@ -323,7 +325,7 @@ def test_a_version_1_device_hands_back_what_it_learned(name, mixture):
     with pytest.raises(DeviceError, match="flash"):
         device.push(model)
     with pytest.raises(DeviceError, match="mismatch"):
-        Device(port, LCA().fit(mixture))
+        Device(port, LCA(max_iter=1).fit(mixture))
 
 
 @pytest.mark.parametrize(("vendor", "dtr"), [(0x1A86, False), (0x1366, True)])

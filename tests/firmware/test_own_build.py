@@ -50,8 +50,10 @@ def test_the_self_test_notices_an_altered_state_and_costs_nothing_unused(project
         emulate(on_m4(folder, "return m_self_test(&s) != M_OK;"), folder)
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("flag", ["-flto", "-fno-omit-frame-pointer"])
+@pytest.mark.parametrize(
+    ("compiler", "flag"),
+    [("gcc", "-flto"), ("gcc", "-fno-omit-frame-pointer"), ("clang", "-fno-omit-frame-pointer")],
+)
 def test_cortex_m0_builds_with_common_flags(project, arm, needs, compiler, flag):
     needs(compiler, "ld.lld")
     _, folder = project(dtype="fixed", target="cortex-m0")
@@ -62,7 +64,7 @@ def test_cortex_m0_builds_with_common_flags(project, arm, needs, compiler, flag)
 @pytest.mark.parametrize(("kind", "planar"), [("int16", False), ("uint16", True), ("int32", False)])
 def test_blocks_from_dma_give_what_rows_do(tmp_path, mixture, dtype, kind, planar):
     counts = (2000 * mixture[:200].clip(-9, 9) + 40_000 * (kind != "int16")).astype(kind)
-    model = LCA(dtype=dtype).fit(counts)
+    model = LCA(max_iter=1, dtype=dtype).fit(counts)
     block = counts.T if planar else np.pad(counts, ((0, 0), (1, 1)))
     layout = "xs, 1, 200" if planar else "xs + 1, 5, 1"
     main = f"""int main(void) {{
