@@ -22,9 +22,12 @@ LANES = 8  # float: partial sums in a product
 LEVEL_BITS = 5  # levelled values are clipped here, at 32 to 64 standard deviations
 TURN_BITS = SIGNAL_BITS + RATE_BITS - VECTOR_BITS - LEVEL_BITS
 LEAST_VARIANCE = 2.0**-10  # of a levelled variance, so that it can be divided by
+NEARLY_UNIT, VANISHED = 1 / 256, 1 / 64  # a squared length this near to one, or to zero
 FLOAT_GAINS = (2.0**-68, 2.0**56)
 FIXED_GAINS = (-11, 19)  # as shifts
 
+# This guard is not watchdog.py's, which judges white samples against a level of one. Here the usual
+# level must be learned, and a change can show in the residual alone.
 GLITCH_BITS = 10  # a sample with 2**this times the usual power is a glitch
 STRAY_BITS = 3  # one with 2**this times the usual residual power has left the subspace
 QUIET_BITS = 8
@@ -32,6 +35,7 @@ STRAIN_GLITCH, STRAIN_STRAY, STRAIN_QUIET, STRAIN_USUAL = 32, 8, 1, -2
 PATIENCE = 16_384  # the strain at which learning reopens
 DOUBT = PATIENCE // 32
 SPIKE_MEMORY, SPIKE_COUNT = 4096, 8  # glitches that come more often, so many times, are signal
+DOUBT_BITS = 3  # beyond DOUBT, the usual levels are learned 2**this times more slowly
 MATURE_AGE = 2000
 
 
@@ -70,7 +74,7 @@ class Ccipca(Stage):
 
     def headroom(self, f: Format) -> int:
         """Fixed point: the guard bits given up so that a sample's length fits 31 bits."""
-        return max(self.root_bits - 2, 0) * f.fixed
+        return max(self.root_bits - 2, 0) if f.fixed else 0
 
     def fields(self, f: Format) -> list[Field]:
         k = self.components
@@ -151,7 +155,9 @@ class Ccipca(Stage):
         return self.as_matrix(f, state["vectors"])
 
     def as_matrix(self, f: Format, vectors: Values) -> NDArray[np.float64]:
-        return vectors.astype(np.float64) / 2 ** (VECTOR_BITS * f.fixed + self.headroom(f))
+        return vectors.astype(np.float64) / (
+            2 ** (VECTOR_BITS + self.headroom(f)) if f.fixed else 1
+        )
 
     def variances(self, f: Format, state: State) -> NDArray[np.float64]:
         """The variance along each vector, then the total, in stored inputs squared."""
@@ -166,7 +172,7 @@ class Ccipca(Stage):
             levelled = level(f, residual, state["gains"][i])
             square = max(_square(f, levelled), f.signal(1 / 4))
             direction = f.mul(levelled, inverse_root(f, square))
-            _store(f, state, i, f.shift(direction, (VECTOR_BITS - SIGNAL_BITS) * f.fixed))
+            _store(f, state, i, direction << (VECTOR_BITS - SIGNAL_BITS) if f.fixed else direction)
 
     def _pull(self, f: Format, state: State, i: int, residual: Values, w: Values) -> Values:
         """Steps 2a and 2c: v <- (1 - w) v + w y residual. Returns the next vector's residual."""
@@ -236,9 +242,9 @@ def inverse_root(f: Format, signal: Values) -> Values:
 def _store(f: Format, state: State, i: int, vector: Values) -> None:
     """Keep the vector at unit length. If nothing is left of it, the next sample seeds it."""
     square = _square(f, vector, VECTOR_BITS - SIGNAL_BITS)
-    if abs(square - f.signal(1)) < f.signal(1 / 256):
+    if abs(square - f.signal(1)) < f.signal(NEARLY_UNIT):
         factor = f.signal(1.5) - f.shift(square, -1)  # one Newton step
-    elif square > f.signal(1 / 64):
+    elif square > f.signal(VANISHED):
         factor = inverse_root(f, square)
     else:
         factor = state["variances"][i] = f.signal(0)
@@ -272,7 +278,7 @@ def _watch(
     power, usual = _square(f, levelled), f.wide(state["variances"][i])
     loud = f.shift(power, -loud_bits) > usual
     # Under strain the usual level must stay put, or a lasting change would soon look usual.
-    w = f.shift(w, -3) if state["strain"] > DOUBT else w
+    w = f.shift(w, -DOUBT_BITS) if state["strain"] > DOUBT else w
     _average(f, state, i, f.shift(usual, 2) if loud and not trusting else power, w)
     _relevel(f, state, i)
     return 1 if loud else -int(power < f.shift(usual, -QUIET_BITS))

@@ -3,7 +3,8 @@
 An old lobe takes small steps, and would need many times a fresh start's samples to follow a
 changed mixture. At rest it wanders, so its steps change sign at random. Each lobe watches one of
 its coordinates, and moves to the next whenever that turns round. Long runs in several lobes at
-once are no accident. The C twin is codegen/templates/stages/drift.c.j2.
+once are no accident. The detector in tracking.py would not do: it compares epochs of a step that
+moves every output, and costs more for each sample than all of LCA's update.
 """
 
 import numpy as np

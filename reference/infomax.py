@@ -6,6 +6,7 @@ from math import pi
 
 import numpy as np
 
+from lobekit.reference import tracking
 from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, Values, clip
 from lobekit.reference.stage import Field, State, Verdict
 from lobekit.reference.unmixer import COLUMN_BITS, Unmixer
@@ -20,8 +21,11 @@ COOLING = 4  # the rate is this over a count of samples
 SHAPE_BITS = 10  # an output's shape is judged over 2**this samples
 GAUSSIAN_SHAPE = 2 / pi  # E|u|^2 / E u^2; less for a peaked source, more for a flat one
 SHAPE_MARGIN = 0.04
+ALIVE = 1 / 16  # the least power of an output that has a shape
 EPOCH = 4096  # samples over which the gradient's drift is summed
 DRIFT_BITS = 9
+CUT_BITS, DEEPEST_CUT = 3, 7 / 8  # epochs are long, so a lag cuts the age 2**CUT_BITS times as much
+LONGEST_STEP = 0.5  # of a block, as a sum of squares
 GAIN_BITS = 3  # white input needs no gain above 2**this
 
 
@@ -60,17 +64,12 @@ class Infomax(Unmixer):
     @property
     def oldest(self) -> int:
         """The age at which cooling stops, so that a drifting mixture is still followed."""
-        return self.hold + max(100_000, 150 * self.start)
-
-    @property
-    def chance(self) -> float:
-        """The correlation that two epochs' drifts seldom reach by chance."""
-        return min(1.5 / self.inputs**0.5, 0.75)
+        return self.hold + max(45_000, 150 * self.start)
 
     def fields(self, f: Format) -> list[Field]:
         k = self.inputs
-        vectors = ("sizes", "powers", "drift", "last_drift")
-        fields = super().fields(f) + [(name, f.real, (k,)) for name in vectors]
+        fields = super().fields(f) + [(name, f.real, (k,)) for name in ("sizes", "powers")]
+        fields += tracking.fields(f, k)
         if self.block > 1:
             fields += [("gradient", f.real, (k, k)), ("gathered", np.uint32, ())]
         return fields + [(name, np.uint32, ()) for name in ("age", "tick", "started")]
@@ -91,7 +90,7 @@ class Infomax(Unmixer):
         rate = f.ratio(f.wide(COOLING * self.block), f.wide(count))
         if self.block == 1:
             # 1 + power / 4 bounds the outputs' RMS, so no sample can take a large step.
-            reach = f.mul(f.scale(f.signal(self.inputs), rate), f.signal(1) + f.shift(power, -2))
+            reach = f.mul(f.scale(f.signal(1) + f.shift(power, -2), rate), f.signal(self.inputs))
             rate = f.div(rate, f.signal(1) + f.mul(reach, abs(score).max()))
             self.update(f, state, rate, [(f.mul(-rate, score), u)])
             self._tend(f, state, x, loud)
@@ -120,26 +119,23 @@ class Infomax(Unmixer):
         state["sizes"] = sizes = sizes + f.shift(abs(u) - sizes, -SHAPE_BITS)
         state["powers"] = powers = powers + f.shift(f.mul(u, u) - powers, -SHAPE_BITS)
         excess = f.mul(sizes, sizes) - f.scale(powers, f.rate(GAUSSIAN_SHAPE))
-        alive = powers > f.signal(1 / 16)
+        alive = powers > f.signal(ALIVE)
         shaped = (alive & (abs(excess) > f.scale(powers, f.rate(SHAPE_MARGIN)))).any()
         age = min(int(state["age"]), self.oldest)
         state["age"] = age + 1 if shaped else age - (age >> SHAPE_BITS)
         return excess > 0
 
     def _follow(self, f: Format, state: State, score: Values, u: Values) -> None:
-        """Grow younger if the gradient points the same way for two epochs: W lags the sources."""
-        quarters = f.shift(u, -2)
-        others = clip(f.sum(quarters) - quarters, f.signal(4))
-        state["drift"] += f.shift(f.mul(score, others), -DRIFT_BITS)
+        """Grow younger if the gradient keeps pointing the same way: W lags the sources."""
+        probed = len(state["drift"])
+        quarters = f.shift(u[:probed], -2)
+        others = clip(f.sum(quarters) - quarters, f.signal(REACH / 2))
+        state["drift"] += f.shift(f.mul(score[:probed], others), -DRIFT_BITS)
         state["tick"] = (int(state["tick"]) + 1) % EPOCH
-        if state["tick"]:
-            return
-        now, last = clip(f.wide(state["drift"]), f.signal(0.5)), f.wide(state["last_drift"])
-        squares = f.dot(now, now) + f.dot(last, last)
-        same_way = f.dot(now, last) > f.scale(squares, f.rate(self.chance / 2))
-        if same_way and state["age"] > self.hold:
-            state["age"] = self.hold + (int(state["age"]) - self.hold) // 8
-        state["last_drift"], state["drift"] = now, 0
+        if not state["tick"]:
+            cooled = max(int(state["age"]) - self.hold, 0)
+            lag = min(f.shift(tracking.lag(f, state), CUT_BITS), f.signal(DEEPEST_CUT))
+            state["age"] -= int(f.mul(f.wide(cooled), lag))
 
     def _gather(self, f: Format, state: State, score: Values, u: Values) -> bool:
         """Add this sample to the block's mean of score u'. Returns whether the block is full."""
@@ -150,11 +146,11 @@ class Infomax(Unmixer):
     def _apply(self, f: Format, state: State, rate: Values) -> None:
         """The block's step, halved until it is too short to make W singular."""
         gradient = f.wide(np.eye(self.inputs) * f.signal(1)) - state["gradient"]
-        while self._length(f, f.scale(gradient, rate)) > f.signal(0.5):
+        while self._length(f, f.scale(gradient, rate)) > f.signal(LONGEST_STEP):
             rate = f.shift(rate, -1)
         step, columns = f.mul(rate, gradient), f.wide(state["columns"])
         sums = np.array([f.sum(step * column, axis=1) for column in columns])
-        state["columns"] = columns + f.shift(sums, -RATE_BITS * f.fixed)
+        state["columns"] = columns + (sums >> RATE_BITS if f.fixed else sums)
         state["gradient"] = 0
 
     def _length(self, f: Format, step: Values) -> Values:

@@ -73,7 +73,8 @@ class Lca(Stage):
             if hits[j] >= COUNT_LIMIT:
                 self._halve_hits(lobes, state)
             n = int(hits[j])
-            lobes.grow_older(state, j, n if n < EARLY_HITS else n + REVIEW_HITS // 2)
+            if isinstance(lobes, FixedLobes):
+                lobes.grow_older(state, j, n if n < EARLY_HITS else n + REVIEW_HITS // 2)
             if self.watches_drift and drift.look(lobes, state, j):
                 return Verdict.CHANGED
             if self.upkeep and self.upkeep.due(n):
@@ -101,16 +102,15 @@ class Lca(Stage):
 
     def reopen(self, f: Format, state: State) -> None:
         state["hits"] = np.minimum(state["hits"], YOUNG_HITS)
-        self.lobes(f).reopen(state)
+        if f.fixed:
+            state["masses"] = 0
         if self.watches_drift:
             state["runs"] = 0
         if self.upkeep:
             self.upkeep.reopen(self.lobes(f), state)
 
     def converged(self, f: Format, state: State) -> bool:
-        return (
-            int(np.minimum(state["hits"], 2 * MATURE_HITS).sum()) >= MATURE_HITS * self.components
-        )
+        return bool(np.minimum(state["hits"], 2 * MATURE_HITS).mean() >= MATURE_HITS)
 
     def unit(self, f: Format, input_unit: float) -> float:
         return input_unit * self.lobes(f).unit

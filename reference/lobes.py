@@ -1,6 +1,5 @@
 """How lobe vectors are stored and moved: the part of LCA that depends on the number format."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +12,13 @@ from lobekit.reference.stage import Field, State
 MASTER_BITS = 30
 DIRECTION_BITS = 14
 MASS_LIMIT = 2**30
+LEAST_MASS = 3  # times |y|^2, which keeps a step below 1/2
 NEWTON_STEPS = 4
 LEAST_FORGETTING = 2**-16  # a longer memory would round the gain to nothing
 
 
 @dataclass(frozen=True)
-class Lobes(ABC):
+class _Lobes:
     """c lobes in k dimensions."""
 
     f: Format
@@ -31,75 +31,12 @@ class Lobes(ABC):
         """Section 2.5."""
         return abs(responses) if self.symmetric else responses
 
-    def nearest(self, state: State, j: int) -> tuple[int, Values]:
-        """The other lobe that overlaps most with lobe j, and their cosine."""
-        overlaps = self.belongingness(self.respond(state, self.direction(state, j)))
-        overlaps[j] = 0
-        return int(np.argmax(overlaps)), overlaps.max()
 
-    @abstractmethod
-    def fields(self) -> list[Field]: ...
-
-    @property
-    @abstractmethod
-    def unit(self) -> int:
-        """The response of a lobe to one unit along it."""
-
-    @abstractmethod
-    def matrix(self, state: State) -> NDArray[np.float64]: ...
-
-    @abstractmethod
-    def respond(self, state: State, y: Values) -> Values: ...
-
-    @abstractmethod
-    def seed(self, state: State, j: int, y: Values) -> bool:
-        """Point lobe j along y, unless y is too short to have a direction."""
-
-    @abstractmethod
-    def pull(self, state: State, j: int, y: Values, response: Values) -> None:
-        """Step 2c."""
-
-    def grow_older(self, state: State, j: int, n: int) -> None:  # noqa: B027
-        """Say that lobe j has about n hits, for the updates until the next call."""
-
-    def reopen(self, state: State) -> None:  # noqa: B027
-        """Follow a fall in the hit counts."""
-
-    @abstractmethod
-    def clear(self, state: State, j: int) -> None: ...
-
-    @abstractmethod
-    def direction(self, state: State, j: int) -> Values:
-        """Lobe j in the form of a sample."""
-
-    @abstractmethod
-    def coordinate(self, state: State, j: int, i: int) -> Values: ...
-
-    @abstractmethod
-    def cosine(self, value: float) -> Values:
-        """A constant in the format of `overlap` and `nearest`."""
-
-    @abstractmethod
-    def overlap(self, state: State, j: int, other: int) -> Values: ...
-
-    @abstractmethod
-    def subtract(self, state: State, j: int, other: int, cosine: Values) -> None:
-        """Take a multiple of another lobe from lobe j."""
-
-    @property
-    def energy_shift(self) -> int:
-        """The bits that `energies` drops."""
-        return 0
-
-    @abstractmethod
-    def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
-        """|y|^2 and l^2, in one format."""
-
-
-class FloatLobes(Lobes):
+class FloatLobes(_Lobes):
     """The paper's matrix V, as unit columns and their lengths."""
 
-    unit = 1
+    unit = 1  # the response of a lobe to one unit along it
+    energy_shift = 0  # the bits that `energies` drops
 
     def fields(self) -> list[Field]:
         return [("lobes", self.f.real, (self.k, self.c)), ("lengths", self.f.real, (self.c,))]
@@ -111,6 +48,7 @@ class FloatLobes(Lobes):
         return self.f.sum(state["lobes"] * y[:, None])
 
     def seed(self, state: State, j: int, y: Values) -> bool:
+        """Point lobe j along y, unless y is too short to have a direction."""
         length = self.f.sqrt(self.f.dot(y, y))
         if length > 0:
             state["lobes"][:, j], state["lengths"][j] = y * (1 / length), length
@@ -126,12 +64,14 @@ class FloatLobes(Lobes):
         state["lobes"][:, j] = 0
 
     def direction(self, state: State, j: int) -> Values:
+        """Lobe j in the form of a sample."""
         return self.f.wide(state["lobes"][:, j])
 
     def coordinate(self, state: State, j: int, i: int) -> Values:
         return state["lobes"][i, j]
 
     def cosine(self, value: float) -> Values:
+        """A constant in the format of `overlap`."""
         return self.f.real(value)
 
     def overlap(self, state: State, j: int, other: int) -> Values:
@@ -141,10 +81,11 @@ class FloatLobes(Lobes):
         state["lobes"][:, j] -= cosine * self.direction(state, other)
 
     def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
+        """|y|^2 and l^2, in one format."""
         return self.f.dot(samples, samples), responses * responses
 
 
-class FixedLobes(Lobes):
+class FixedLobes(_Lobes):
     """Unit rows in Q30, which respond through their top 16 bits.
 
     Learning in 16 bits would stall and then drift. Only the winner pays for the wider row.
@@ -189,8 +130,7 @@ class FixedLobes(Lobes):
         """Oja's form, which needs no square root: u <- u + g y - h u.
 
         The lobe's mass, |v| / w2, is the amnesic sum of its squared responses, and g = l / mass.
-        h = g l + g^2 (|y|^2 - l^2) / 2 keeps |u| at one. Taking the mass as at least 3 |y|^2
-        keeps h below 1/2.
+        h = g l + g^2 (|y|^2 - l^2) / 2 keeps |u| at one.
         """
         response, row = int(response), self.f.wide(state["lobes"][j])
         square = response * response >> (self.bits + 26)
@@ -198,16 +138,14 @@ class FixedLobes(Lobes):
         state["masses"][j] = mass = min(mass - self.f.scale(mass, forgetting) + square, MASS_LIMIT)
 
         energy = int(y @ y) >> (MASTER_BITS - self.bits)
-        g = divide(response, max(mass >> 4, 3 * energy + 3))
+        g = divide(response, max(mass >> 4, LEAST_MASS * (energy + 1)))
         h = g * (response + (g * (energy - (square >> 4)) >> 1)) >> (self.bits - 2)
         state["lobes"][j] = row + (-h * (row >> 16) >> 16) + g * y
 
     def grow_older(self, state: State, j: int, n: int) -> None:
+        """Say that lobe j has about n hits, for the updates until the next call."""
         forgetting = self.amnesic.weight(self.f, n, newest=0)
         state["forgetting"][j] = max(forgetting, self.f.rate(LEAST_FORGETTING))
-
-    def reopen(self, state: State) -> None:
-        state["masses"] = 0
 
     def clear(self, state: State, j: int) -> None:
         state["lobes"][j] = 0
@@ -236,3 +174,6 @@ class FixedLobes(Lobes):
     def energies(self, samples: Values, responses: Values) -> tuple[Values, Values]:
         along = responses * responses >> (2 * self.bits + self.energy_shift)
         return samples @ samples >> self.energy_shift, saturate(along)
+
+
+Lobes = FloatLobes | FixedLobes

@@ -9,6 +9,8 @@ from lobekit.reference.ccipca import Ccipca, inverse_root, level, project, times
 from lobekit.reference.formats import Format, Values
 from lobekit.reference.stage import Field, State
 
+LEAST_WHITENED = 1 / 256  # of a levelled variance, whose inverse root is a scale
+
 
 @dataclass(frozen=True)
 class Reducer(Ccipca):
@@ -65,7 +67,7 @@ class CcipcaWhitener(Ccipca):
 
     def maintain(self, f: Format, state: State, i: int) -> None:
         super().maintain(f, state, i)
-        variance = max(f.wide(state["variances"][i]), f.signal(1 / 256))
+        variance = max(f.wide(state["variances"][i]), f.signal(LEAST_WHITENED))
         state["scales"][i] = inverse_root(f, variance)
 
     def unit(self, f: Format, input_unit: float) -> float:

@@ -19,6 +19,7 @@ WINDOW_HITS = 256  # for each lobe, in a window over which shares of the hits ar
 TRIES = 4  # a lobe that comes back so often is where the data wants it
 PARDON_HITS = 4096  # a lobe that passes a review at this age has its tries back
 SWEEPS = 3  # of Gram-Schmidt: the other lobes are only roughly orthogonal
+SALT, SCRAMBLE = 7, 73  # make a first direction that differs for each lobe and try
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Upkeep(Settings):
         if self.counts_hits(lobes):
             self._review_shares(lobes, state)
         else:
-            twin, overlap = lobes.nearest(state, j)
+            twin, overlap = _nearest(lobes, state, j)
             if overlap > self.overlap_limit(lobes):
                 self._vacate(state, twin if hits[twin] < hits[j] else j)
                 return
@@ -77,7 +78,7 @@ class Upkeep(Settings):
         if 4 * int(recent[j]) >= self.least_quarters * average:
             self.open_window(lobes, state)
         elif self.eliminate:
-            heir, overlap = lobes.nearest(state, j)
+            heir, overlap = _nearest(lobes, state, j)
             if overlap > 0:  # or the lobe that it shared with would go next
                 hits[heir] += recent[j]
             hits[j] = marks[j] = 0
@@ -109,7 +110,7 @@ class Upkeep(Settings):
             return True
         if step == 0 and lobes.symmetric:
             i = np.arange(1, lobes.k + 1)
-            scrambled = (i * (i + j + 7 * int(state["tries"][j])) * 73 >> 1 & 127) - 63
+            scrambled = (i * (i + j + SALT * int(state["tries"][j])) * SCRAMBLE >> 1 & 127) - 63
             lobes.seed(state, j, lobes.f.wide(scrambled))
         elif step == 0:
             lobes.clear(state, j)
@@ -129,3 +130,10 @@ class Upkeep(Settings):
     def reopen(self, lobes: Lobes, state: State) -> None:
         state["tries"] = 0
         self.open_window(lobes, state)
+
+
+def _nearest(lobes: Lobes, state: State, j: int) -> tuple[int, Values]:
+    """The other lobe that overlaps most with lobe j, and their cosine."""
+    overlaps = lobes.belongingness(lobes.respond(state, lobes.direction(state, j)))
+    overlaps[j] = 0
+    return int(np.argmax(overlaps)), overlaps.max()
