@@ -21,6 +21,8 @@ if __name__ == "__main__":
         for seed in range(seeds):
             samples, mixing = laplace_mixture(k, n, 2000 + seed)
             for row, settings in zip(errors, VARIANTS.values(), strict=True):
-                row[seed] = angle_error(LCA(**settings).fit(samples).components_, mixing)
+                row[seed] = angle_error(
+                    LCA(max_iter=1, **settings).fit(samples).components_, mixing
+                )
         cells = " | ".join(f"{np.median(row):.3f} ({row.max():.3f})" for row in errors)
         print(f"| {k} | {n:,} | {seeds} | {cells} |", flush=True)

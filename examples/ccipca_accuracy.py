@@ -32,10 +32,10 @@ if __name__ == "__main__":
     n, seeds = (10_000, [1000]) if args.quick else (50_000, range(1000, 1009))
     formats = ["f32"] if args.quick else ["f64", "f32", "fixed"]
 
-    models = {f: CCIPCA(SOURCES, dtype=f) for f in formats}
+    models = {f: CCIPCA(SOURCES, dtype=f, max_iter=1) for f in formats}
     if not args.quick:
         models["as printed, f64"] = CCIPCA(
-            SOURCES, orthogonalise=False, n1=20, n2=200, c=2, r=10_000, dtype="f64"
+            SOURCES, orthogonalise=False, n1=20, n2=200, c=2, r=10_000, dtype="f64", max_iter=1
         )
     spreads, rows = [1, 30, 1000], []
     for name, model in models.items():
@@ -48,10 +48,10 @@ if __name__ == "__main__":
 
     cases = [wide_mixture(n, seed) for seed in seeds]
     learners = {
-        "OnlineICA": OnlineICA(SOURCES),
-        "Infomax": Infomax(SOURCES),
-        "LCA": LCA(n_dimensions=SOURCES),
-        'LCA, whiten="ccipca"': LCA(n_dimensions=SOURCES, whiten="ccipca"),
+        "OnlineICA": OnlineICA(SOURCES, max_iter=1),
+        "Infomax": Infomax(SOURCES, max_iter=1),
+        "LCA": LCA(n_dimensions=SOURCES, max_iter=1),
+        'LCA, whiten="ccipca"': LCA(n_dimensions=SOURCES, whiten="ccipca", max_iter=1),
     }
     rows = [
         [name, *(error(model.set_params(dtype=f), cases) for f in formats)]
@@ -63,7 +63,8 @@ if __name__ == "__main__":
     sizes = [8] if args.quick else [8, 25]
     squares = [[laplace_mixture(k, 1000 * k, seed) for seed in seeds] for k in sizes]
     rows = [
-        [f"whiten={w!r}", *(error(LCA(whiten=w), c) for c in squares)] for w in (True, "ccipca")
+        [f"whiten={w!r}", *(error(LCA(whiten=w, max_iter=1), c) for c in squares)]
+        for w in (True, "ccipca")
     ]
     print_table(["LCA, 1000 k samples", *(f"k = {k}" for k in sizes)], rows)
 

@@ -64,7 +64,7 @@ if __name__ == "__main__":
         rows = [[f"error after {n:,}"] for n in lengths]
         for n, row in zip(lengths, rows, strict=True):
             for p in values:
-                model = Infomax(**settings(p))
+                model = Infomax(**settings(p), max_iter=1)
                 row += [np.median([angle_error(model.fit(X[:n]).components_, A) for X, A in cases])]
             panel.semilogy(list(map(str, values)), row[1:], "o-", label=f"{n:,} samples")
         rows.append(["stability", *(round(stability(Infomax(**settings(p))), 2) for p in values)])

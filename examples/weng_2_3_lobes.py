@@ -40,7 +40,7 @@ if __name__ == "__main__":
         mixed = sources @ MIXING.T
         whitening = whitening_matrix(mixed)
         white = mixed @ whitening.T
-        model = LCA(len(directions), whiten=False).fit(white)
+        model = LCA(len(directions), whiten=False, max_iter=1).fit(white)
         truth = directions @ (whitening @ MIXING).T
         cosines = abs(truth @ model.components_.T).max(axis=1) / np.linalg.norm(truth, axis=1)
         rows.append([name, len(truth), np.arccos(cosines.clip(max=1)).mean(), model.hit_entropy_])
@@ -55,7 +55,7 @@ if __name__ == "__main__":
 
     figure, pair = plt.subplots(1, 2, figsize=(8, 4.5), layout="constrained")
     for axes, symmetric, title in zip(pair, [True, False], ["symmetric", "one-sided"], strict=True):
-        model = LCA(3 if symmetric else 6, whiten=False, symmetric=symmetric).fit(white)
+        model = LCA(3 if symmetric else 6, whiten=False, symmetric=symmetric, max_iter=1).fit(white)
         draw(axes, white, colours=[f"C{lobe}" for lobe in model.predict(white[:SHOWN])])
         axes.add_patch(plt.Circle((0, 0), 1, fill=False))
         for lobe, share in zip(model.components_, model.hit_probabilities_, strict=True):

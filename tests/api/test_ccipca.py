@@ -20,7 +20,7 @@ def wide_mixture(n, seed, spread=1, inputs=64, sources=8):
 @pytest.mark.parametrize("spread", [30, 1000])
 def test_agrees_with_exact_pca(dtype, spread):
     samples = wide_mixture(30_000, 1, spread)[0] + 50
-    ours, exact = CCIPCA(8, dtype=dtype).fit(samples), PCA(8).fit(samples)
+    ours, exact = CCIPCA(8, dtype=dtype, max_iter=1).fit(samples), PCA(8).fit(samples)
     np.testing.assert_allclose(ours.explained_variance_, exact.explained_variance_, rtol=0.06)
     ratios = ours.explained_variance_ratio_, exact.explained_variance_ratio_
     np.testing.assert_allclose(*ratios, atol=0.015)
@@ -32,7 +32,7 @@ def test_agrees_with_exact_pca(dtype, spread):
 
 def test_without_orthogonalising_it_follows_the_printed_algorithm():
     samples = wide_mixture(3000, 2, spread=4, inputs=5, sources=3)[0]
-    model = CCIPCA(3, orthogonalise=False, dtype="f64").fit(samples[:1000])
+    model = CCIPCA(3, orthogonalise=False, dtype="f64", max_iter=1).fit(samples[:1000])
     vectors = model.components_ * model.explained_variance_[:, None]
     schedule = Amnesic(model.n1, model.n2, model.c, model.r)
     for n, x in enumerate(samples[1000:], start=1001):
@@ -50,7 +50,7 @@ def test_without_orthogonalising_it_follows_the_printed_algorithm():
 @pytest.mark.parametrize("scale", [1e-12, 1e12])
 def test_any_level(scale):
     samples = wide_mixture(5000, 3, spread=30)[0]
-    plain, scaled = CCIPCA(8).fit(samples), CCIPCA(8).fit(samples * scale)
+    plain, scaled = CCIPCA(8, max_iter=1).fit(samples), CCIPCA(8, max_iter=1).fit(samples * scale)
     variances = scaled.explained_variance_ / scale**2
     np.testing.assert_allclose(variances, plain.explained_variance_, rtol=0.01)
 
@@ -58,7 +58,7 @@ def test_any_level(scale):
 @pytest.mark.parametrize("dtype", ["f32", "fixed"])
 def test_whitening(dtype):
     samples = wide_mixture(30_000, 4, spread=30)[0]
-    model = CCIPCA(8, whiten=True, dtype=dtype).fit(samples)
+    model = CCIPCA(8, whiten=True, dtype=dtype, max_iter=1).fit(samples)
     white = model.transform(samples)
     np.testing.assert_allclose(np.cov(white.T), np.eye(8), atol=0.06)
     np.testing.assert_allclose(white, (samples - model.mean_) @ model.components_.T, atol=0.01)
@@ -67,26 +67,30 @@ def test_whitening(dtype):
 @pytest.mark.parametrize(("sources", "share"), [(8, 0.99), (8, 0.7), (20, 0.995)])
 def test_size_chosen_from_the_residual_variance(sources, share):
     samples = wide_mixture(10_000, 5, spread=2, sources=sources)[0]
-    model = CCIPCA(share).fit(samples)
+    model = CCIPCA(share, max_iter=1).fit(samples)
     assert model.n_components_ == PCA(share).fit(samples).n_components_
     assert model.residual_variance_ratio_ < 1 - share
 
 
 def test_every_learner_takes_a_share():
     samples = wide_mixture(1000, 6)[0]
-    for model in (OnlineICA(0.99), Infomax(0.99), LCA(n_dimensions=0.99)):
+    for model in (
+        OnlineICA(0.99, max_iter=1),
+        Infomax(0.99, max_iter=1),
+        LCA(n_dimensions=0.99, max_iter=1),
+    ):
         assert model.fit(samples).n_components_ == 8
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda X: CCIPCA(5).fit(X), "exceeds the inputs"),
-        (lambda X: CCIPCA(1.5).fit(X), "n_components"),
+        (lambda X: CCIPCA(5, max_iter=1).fit(X), "exceeds the inputs"),
+        (lambda X: CCIPCA(1.5, max_iter=1).fit(X), "n_components"),
         (lambda X: CCIPCA(0.9).partial_fit(X), "whole recording"),
         (lambda X: CCIPCA(0.9).start(4), "whole recording"),
-        (lambda X: LCA(n_dimensions=2, whiten=False).fit(X), "needs whiten"),
-        (lambda X: LCA(whiten="zca").fit(X), "whiten must be"),
+        (lambda X: LCA(n_dimensions=2, whiten=False, max_iter=1).fit(X), "needs whiten"),
+        (lambda X: LCA(whiten="zca", max_iter=1).fit(X), "whiten must be"),
     ],
 )
 def test_refusals(call, message):
@@ -102,15 +106,15 @@ def test_reducing_64_channels_separates_within_twice_the_batch_error(dtype):
         return np.median([angle_error(model.fit(X).components_, A) for X, A in cases])
 
     batch = error(FastICA(8, random_state=0, whiten_solver="eigh"))
-    assert error(OnlineICA(8, dtype=dtype)) < 2 * batch
-    assert error(Infomax(8, dtype=dtype)) < 2 * batch
+    assert error(OnlineICA(8, dtype=dtype, max_iter=1)) < 2 * batch
+    assert error(Infomax(8, dtype=dtype, max_iter=1)) < 2 * batch
 
 
 def test_the_reducer_does_not_turn_with_the_eigenvectors():
     samples = wide_mixture(22_000, 7)[0]
     samples = samples @ np.linalg.svd(samples[:2000], full_matrices=False)[2].T
     samples[:, :8] /= samples[:, :8].std(axis=0)  # equal variances: no eigenvector is preferred
-    model = OnlineICA(8).fit(samples[:2000])
+    model = OnlineICA(8, max_iter=1).fit(samples[:2000])
     before = model.state_["reducer"].copy()
     after = model.partial_fit(samples[2000:]).state_["reducer"]
     assert abs(after["vectors"] - before["vectors"]).max() > 0.3
@@ -124,7 +128,7 @@ def test_memory_is_linear_in_the_inputs():
 def test_the_papers_chain_separates():
     """Given time: the lobes must chase eigenvectors that are still turning."""
     cases = [laplace_mixture(8, 40_000, seed) for seed in range(200, 205)]
-    errors = [angle_error(LCA(whiten="ccipca").fit(X).components_, A) for X, A in cases]
+    errors = [angle_error(LCA(whiten="ccipca", max_iter=1).fit(X).components_, A) for X, A in cases]
     assert np.median(errors) < 0.1
 
 

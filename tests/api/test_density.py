@@ -35,7 +35,7 @@ def parts():
 
 @pytest.mark.parametrize("dtype", ["f32", "fixed"])
 def test_hit_probabilities_are_those_of_new_samples(dtype, parts):
-    model = LCA(6, dtype=dtype).fit(parts[0])
+    model = LCA(6, dtype=dtype, max_iter=1).fit(parts[0])
     winners = model.predict(parts[1])
     np.testing.assert_array_equal(winners, abs(model.transform(parts[1])).argmax(axis=1))
     shares = np.bincount(winners) / len(winners)
@@ -45,18 +45,20 @@ def test_hit_probabilities_are_those_of_new_samples(dtype, parts):
 
 @pytest.mark.parametrize("dtype", ["f32", "fixed"])
 def test_the_false_alarm_rate_is_the_one_asked_for(dtype, parts, tmp_path):
-    LCA(dtype=dtype).fit(parts[0]).calibrate(parts[1], 0.02).save(tmp_path / "m.npz")
+    LCA(dtype=dtype, max_iter=1).fit(parts[0]).calibrate(parts[1], 0.02).save(tmp_path / "m.npz")
     assert load(tmp_path / "m.npz").is_novel(parts[2]).mean() == pytest.approx(0.02, abs=0.005)
 
 
 def test_novelty_has_one_scale_in_every_format(parts):
-    exact, fixed = (LCA(dtype=d).fit(parts[0]).novelty(parts[1]) for d in ("f64", "fixed"))
+    exact, fixed = (
+        LCA(dtype=d, max_iter=1).fit(parts[0]).novelty(parts[1]) for d in ("f64", "fixed")
+    )
     assert np.median(abs(fixed / exact - 1)) < 0.05
 
 
 def test_between_the_lobes_is_less_usual_than_along_them():
     samples, mixing = laplace_mixture(4, 20_000, seed=2)
-    model = LCA().fit(samples)
+    model = LCA(max_iter=1).fit(samples)
     along, between = model.score_samples(np.array([[4, 0, 0, 0], [2, 2, 2, 2]]) @ mixing.T)
     assert between < 1.5 * along < 0
     far = np.random.default_rng(0).normal(size=(500, 4)) * 6 @ mixing.T
@@ -71,7 +73,7 @@ def test_between_the_lobes_is_less_usual_than_along_them():
     ids=str,
 )
 def test_c_scores_with_the_same_bits(parameters, dtype, parts, tmp_path):
-    model = LCA(dtype=dtype, **parameters).fit(parts[0]).calibrate(parts[1], 0.1)
+    model = LCA(dtype=dtype, max_iter=1, **parameters).fit(parts[0]).calibrate(parts[1], 0.1)
     samples = parts[2][:500] * np.geomspace(0.01, 100, 500)[:, None]
     folder = generate(model, tmp_path / "m", name="m", target="portable")
     (folder / "main.c").write_text(SCORER)
@@ -87,7 +89,7 @@ def test_c_scores_with_the_same_bits(parameters, dtype, parts, tmp_path):
 
 
 def test_a_threshold_that_cannot_be_trusted_is_refused(parts):
-    model = LCA(whiten=False).fit(parts[0])
+    model = LCA(whiten=False, max_iter=1).fit(parts[0])
     with pytest.raises(ValueError, match="call calibrate"):
         model.is_novel(parts[1])
     with pytest.raises(ValueError, match=r"at least 99 rows to calibrate, got 98"):

@@ -24,24 +24,24 @@ def errors(model, sub_gaussian=False):
 @pytest.mark.parametrize("dtype", ["f32", "fixed"])
 @pytest.mark.parametrize("name", WORKING)
 def test_one_pass_at_ten_sources(name, dtype):
-    model = Infomax(dtype=dtype, **WORKING[name])
+    model = Infomax(dtype=dtype, max_iter=1, **WORKING[name])
     assert max(errors(model)) <= 0.06
 
 
 @pytest.mark.parametrize("transfer", ["gaussian", "subgaussian"])
 def test_lookalike_transfer_functions_fail_but_stay_bounded(transfer):
-    model = Infomax(transfer=transfer)
+    model = Infomax(transfer=transfer, max_iter=1)
     assert min(errors(model)) > 0.7
     assert 0.5 < model.transform(laplace_mixture(10, 20_000, 204)[0]).std() < 2
 
 
 def test_only_extended_infomax_finds_flat_sources():
-    assert max(errors(Infomax(transfer="extended"), sub_gaussian=True)) <= 0.06
-    assert min(errors(Infomax(), sub_gaussian=True)) > 0.3
+    assert max(errors(Infomax(transfer="extended", max_iter=1), sub_gaussian=True)) <= 0.06
+    assert min(errors(Infomax(max_iter=1), sub_gaussian=True)) > 0.3
 
 
 def test_any_noise_function_learns_and_is_saved(tmp_path):
-    model = Infomax(noise=lambda u: 1 + u**2 + np.maximum(u, 0))
+    model = Infomax(noise=lambda u: 1 + u**2 + np.maximum(u, 0), max_iter=1)
     assert max(errors(model)) <= 0.06
 
     model.save(tmp_path / "model.npz")
@@ -80,7 +80,7 @@ def test_equivalent_models_are_one_stage():
 
 def test_learning_ends_at_the_objectives_maximum():
     samples = laplace_mixture(4, 50_000, 1)[0]
-    model = Infomax().fit(samples)
+    model = Infomax(max_iter=1).fit(samples)
     W, X = model.scale_ * model.components_, samples - model.mean_
     best = information.nonlinear_information(W, X)
     nudges = [
@@ -94,7 +94,7 @@ def test_learning_ends_at_the_objectives_maximum():
 
 def test_a_block_takes_one_step_of_the_mean_natural_gradient():
     samples = laplace_mixture(3, 6016, 2)[0]
-    model = Infomax(block_size=16, dtype="f64").fit(samples[:5000])
+    model = Infomax(block_size=16, dtype="f64", max_iter=1).fit(samples[:5000])
     row = 5000 + (16 - int(model.state_["infomax"]["gathered"]))
     stage, f = model.pipeline_.stages[-1], model.pipeline_.format
     before = stage.matrix(f, model.partial_fit(samples[5000:row]).state_["infomax"])

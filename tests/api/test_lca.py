@@ -11,7 +11,7 @@ FORMATS = ["f64", "f32", "fixed"]
 
 def error(k, n, seed, **parameters):
     samples, mixing = laplace_mixture(k, n, seed)
-    return angle_error(LCA(**parameters).fit(samples).components_, mixing)
+    return angle_error(LCA(max_iter=1, **parameters).fit(samples).components_, mixing)
 
 
 def sources(k, n, seed=0):
@@ -32,14 +32,14 @@ def test_fixed_point_keeps_learning_for_a_million_samples():
 @pytest.mark.parametrize("dtype", FORMATS)
 def test_finds_the_foetal_heartbeat(dtype, data):
     samples, beats = read(data / "fecg/a01.csv").data, np.loadtxt(data / "fecg/a01.fqrs.txt")
-    model = LCA(dtype=dtype, sample_rate=1000, highpass=10, lowpass=100).fit(samples)
+    model = LCA(dtype=dtype, sample_rate=1000, highpass=10, lowpass=100, max_iter=1).fit(samples)
     assert max(beat_f1(output, beats) for output in model.transform(samples).T) >= 0.95
 
 
 @pytest.mark.parametrize("mu", [None, 2])
 def test_without_upkeep_it_is_section_2_9(mu):
     samples, c = sources(3, 2000), 4
-    model = LCA(c, whiten=False, upkeep="none", mu=mu, dtype="f64").fit(samples)
+    model = LCA(c, whiten=False, upkeep="none", mu=mu, dtype="f64", max_iter=1).fit(samples)
     amnesic, v, n = (
         model.pipeline_.plan.named["components"].stage.amnesic,
         samples[:c].copy(),
@@ -60,7 +60,7 @@ def test_without_upkeep_it_is_section_2_9(mu):
 def test_a_duplicate_lobe_moves_to_the_unclaimed_source(symmetric, dtype):
     k = 6
     wanted = np.eye(k) if symmetric else np.vstack([np.eye(k), -np.eye(k)])
-    model = LCA(len(wanted), whiten=False, symmetric=symmetric, mu=0, dtype=dtype)
+    model = LCA(len(wanted), whiten=False, symmetric=symmetric, mu=0, dtype=dtype, max_iter=1)
     # Two lobes settle on the first source while the last is missing.
     nudge = 0.1 * wanted[1]
     rows = np.vstack([wanted[0] + nudge, wanted[0] - nudge, wanted[1:-1]])
@@ -73,7 +73,7 @@ def test_a_duplicate_lobe_moves_to_the_unclaimed_source(symmetric, dtype):
 def test_a_starved_lobe_is_reseeded(dtype):
     samples = sources(3, 8000) * [1, 1, 0]
     samples[:4] = [[1, 0, 0], [0, 1, 0], [1, 1, 0], [0, 0, 1]]
-    model = LCA(4, whiten=False, dtype=dtype)
+    model = LCA(4, whiten=False, dtype=dtype, max_iter=1)
     assert assert_twins(model, samples).hit_probabilities_.min() > 0.1
     assert model.set_params(upkeep="none").fit(samples).hits_[3] == 1
 
@@ -91,7 +91,7 @@ def test_lobes_that_truly_overlap_are_left_in_peace(dtype):
     angles = np.random.default_rng(0).choice([0, 0.55], 20_000)
     noise = 0.15 * sources(2, 20_000, seed=1)
     samples = sources(1, 20_000) * np.column_stack([np.cos(angles), np.sin(angles)]) + noise
-    model = LCA(whiten=False, dtype=dtype).fit(samples)
+    model = LCA(whiten=False, dtype=dtype, max_iter=1).fit(samples)
     assert model.state_["lca"]["tries"].max() == TRIES
     assert model.hits_.min() > 4000
 
@@ -100,9 +100,12 @@ def test_more_lobes_than_dimensions_find_what_no_ica_can():
     angles = np.radians([10, 70, 130])
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     samples = sources(3, 20_000) ** 3 @ directions
-    assert abs(LCA(3, whiten=False).fit(samples).components_ @ directions.T).max(0).min() > 0.995
+    assert (
+        abs(LCA(3, whiten=False, max_iter=1).fit(samples).components_ @ directions.T).max(0).min()
+        > 0.995
+    )
 
 
 def test_an_unknown_upkeep_is_refused():
     with pytest.raises(ValueError, match="reseed, eliminate or none"):
-        LCA(upkeep="prune").fit(sources(2, 10))
+        LCA(upkeep="prune", max_iter=1).fit(sources(2, 10))

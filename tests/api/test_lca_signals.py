@@ -26,7 +26,7 @@ FAULTS = {
 
 
 def learned(dtype, *parts):
-    model = LCA(dtype=dtype, full_scale=RAIL)
+    model = LCA(dtype=dtype, full_scale=RAIL, max_iter=1)
     for part in parts:
         assert abs(model.stream(part)).max() < np.inf
     lengths = np.linalg.norm(
@@ -113,7 +113,9 @@ def test_twins_agree_through_a_drift_alarm(dtype):
 def test_signals_of_a_few_counts_are_learned(dtype):
     mixing = 3 * np.linalg.qr(MIXING)[0]
     counts = np.rint(np.linalg.solve(MIXING, AFTER.T).T @ mixing.T).astype(np.int32)
-    assert angle_error(LCA(dtype=dtype).fit(counts).components_, mixing) < 2 * error(dtype, AFTER)
+    assert angle_error(LCA(dtype=dtype, max_iter=1).fit(counts).components_, mixing) < 2 * error(
+        dtype, AFTER
+    )
 
 
 @pytest.mark.parametrize("k", [1, 4, 5, 33])

@@ -169,6 +169,6 @@ def test_spikes_that_recur_are_signal(period, width, dtype):
     samples = np.random.default_rng(0).normal(size=(60_000, 6))
     spiking = np.arange(len(samples)) % period >= period - width
     samples[spiking, 2] += 300 * np.random.default_rng(1).choice([-1, 1], spiking.sum())
-    model = CCIPCA(2, dtype=dtype).fit(samples)
+    model = CCIPCA(2, dtype=dtype, max_iter=1).fit(samples)
     assert model.explained_variance_[0] == pytest.approx(samples[:, 2].var(), rel=0.2)
     assert model.converged_
