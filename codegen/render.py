@@ -17,6 +17,7 @@ from lobekit.reference.stage import State
 
 TEMPLATES = Path(__file__).parent / "templates"
 RUNTIME = Path(c_runtime.__file__).parent
+LICENCE = "/* SPDX-License-Identifier: MIT-0 */\n"
 
 
 class _PrefixingLoader(jinja2.FileSystemLoader):
@@ -115,4 +116,6 @@ class Renderer:
         return {
             f"{name}.h": self.render("model.h.j2"),
             f"{name}.c": self.render("model.c.j2"),
-        } | {f"{name}_{role}.h": self.render(f"{file}.h") for role, file in runtime.items()}
+        } | {
+            f"{name}_{role}.h": LICENCE + self.render(f"{file}.h") for role, file in runtime.items()
+        }

@@ -2,14 +2,12 @@
 
 import re
 import zlib
-from functools import cache
 
 from lobekit.codegen.render import Renderer
 from lobekit.codegen.targets import TARGETS
 from lobekit.reference.pipeline import Pipeline
 
 
-@cache
 def rules(pipeline: Pipeline) -> int:
     """The CRC-32 of the stages as portable C, constants included, less comments and layout."""
     code = Renderer(pipeline, "model", TARGETS["portable"]).render("stages.c.j2")

@@ -19,5 +19,7 @@ def require_fixture():
 def data():
     """The folder of public recordings."""
     folder = os.environ.get("LOBEKIT_DATA")
+    if folder == "":
+        pytest.skip("LOBEKIT_DATA is empty, which says that there are no recordings")
     require(folder, "set LOBEKIT_DATA to the folder of recordings")
     return Path(folder).resolve()

@@ -61,11 +61,12 @@ def test_an_install_runs_the_demo(route, repository, tmp_path):
 def test_every_import_is_a_declared_dependency():
     """The installs above borrow this environment's packages, so they cannot show it."""
     project = SETTINGS["project"]
-    wanted = project["dependencies"] + project["optional-dependencies"]["arm"]
+    extras = [project["optional-dependencies"][name] for name in ("arm", "mne", "wfdb", "xdf")]
+    wanted = sum(extras, project["dependencies"])
     declared = {re.match(r"[\w-]+", requirement)[0] for requirement in wanted}
     imported = set()
     for folder in FOLDERS.values():
-        for file in (ROOT / folder).glob("*.py"):
+        for file in (ROOT / folder).rglob("*.py"):
             for node in ast.walk(ast.parse(file.read_bytes())):
                 if isinstance(node, ast.Import):
                     imported |= {alias.name.split(".")[0] for alias in node.names}
@@ -73,4 +74,6 @@ def test_every_import_is_a_declared_dependency():
                     imported.add(node.module.split(".")[0])
     owners = packages_distributions()
     for module in imported - sys.stdlib_module_names - {"lobekit"}:
-        assert declared & {name.lower() for name in owners.get(module, [module])}, module
+        assert declared & {
+            name.lower().replace("_", "-") for name in owners.get(module, [module])
+        }, module

@@ -29,7 +29,8 @@ def command(
         str,
         option(
             metavar="CORE",
-            help="portable (the default), host, aarch64, or cortex-m0, -m3, -m4, -m7, -m33, -m55.",
+            help="portable (the default), host, aarch64, rv32imac, rv32imafc, "
+            "or cortex-m0, -m3, -m4, -m7, -m33, -m55.",
         ),
     ] = "portable",
     ecosystem: Annotated[

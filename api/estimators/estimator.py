@@ -61,6 +61,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     _scales_channels_apart: ClassVar[bool] = False
     # Parameters that leave the stages alone. A change to any other must reach a fitted model.
     _loose: ClassVar[set[str]] = {"backend", "exclude", "max_iter", "tol", "random_state"}
+    _rigid: ClassVar[set[str]] = {"full_scale"}  # a change to these voids what was learned
 
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
         """The chain for so many inputs. `samples` is the first data, if there is any yet."""
@@ -254,7 +255,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         names = [n for n, old in self._changed.items() if not np.array_equal(old, getattr(self, n))]
         if names:
             old, new = self.pipeline_, self._blank(self.n_features_in_, None)[0]
-            if "full_scale" in names or _learned_layout(new) != _learned_layout(old):
+            if self._rigid & set(names) or _learned_layout(new) != _learned_layout(old):
                 raise ValueError(
                     f"{' and '.join(names)} changed since fitting, and what was learned does not "
                     "carry over; set it back, or call fit to start afresh"

@@ -13,7 +13,8 @@ Recording = Callable[[], Iterable[Array | None]]  # gives its blocks anew, with 
 
 PIECE_VALUES = 2**21
 GROUPS = 32  # of interleaved rows; glitches are too rare to reach most of them
-GLITCH = 16  # times the usual range, beyond that range
+GLITCH, GROSS = 16, 1024  # times the usual range, beyond that range
+FEW, RARE = 8, 4096  # more glitches than a few, and than one in so many rows, are a spiky source
 
 
 def pieces(recording: Recording) -> Iterator[Array | None]:
@@ -62,9 +63,15 @@ def extremes(piece: Array) -> tuple[Array, Array]:
 
 def _mended(piece: Array, lows: Array, highs: Array) -> Array:
     low, high = np.median(lows, axis=0), np.median(highs, axis=0)
-    margin = np.where(high > low, GLITCH * (high - low), np.inf)
-    if ((lows >= low - margin) & (highs <= high + margin)).all():
+    span = np.where(high > low, high - low, np.inf)
+
+    def within(values: Array, spans: int) -> Array:
+        return ((values >= low - spans * span) & (values <= high + spans * span)).all(axis=1)
+
+    if within(np.r_[lows, highs], GLITCH).all():
         return piece
-    good = ((piece >= low - margin) & (piece <= high + margin)).all(axis=1)
+    good = within(piece, GLITCH)
+    if np.count_nonzero(good[:-1] > good[1:]) > max(FEW, len(piece) // RARE):
+        good = within(piece, GROSS)
     latest = np.maximum.accumulate(np.where(good, np.arange(len(piece)), np.argmax(good)))
     return piece[latest]

@@ -26,11 +26,11 @@ def test_twins_agree_at_each_size(learner, size, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f64", "f32"])
-def test_twins_agree_when_the_host_takes_rows_in_pairs(dtype):
+def test_twins_agree_on_many_crowded_lobes(dtype):
     samples = np.random.default_rng(0).laplace(size=(8001, 96))
     samples[:, :3] *= 8  # so that lobes crowd, and are reviewed and re-seeded
     model = assert_twins(lobekit.LCA(99, whiten=False, dtype=dtype), samples)
-    printed = lobekit.LCA(99, whiten=False, dtype=dtype, upkeep="none").fit(samples)
+    printed = lobekit.LCA(99, whiten=False, dtype=dtype, upkeep="none").partial_fit(samples)
     assert not np.array_equal(model.components_, printed.components_)
 
 
