@@ -46,7 +46,12 @@ def typical_samples(model: Estimator, count: int) -> Array:
     if not mixing.any():
         level = _BLANK_LEVEL if full_scale is None else np.reshape(full_scale, (-1, 1)) / 32
         mixing = np.linalg.qr(random.standard_normal((inputs, inputs)))[0] * level
-    elif not hasattr(model, "whitening_"):
+    elif hasattr(model, "whitening_"):
+        # Components need not be uncorrelated, but the whitener takes anything else for a change.
+        white = model.whitening_ @ mixing
+        left, _, right = np.linalg.svd(white, full_matrices=False)
+        mixing = mixing @ np.linalg.pinv(white) @ left @ right
+    else:
         scale = 1 if full_scale is None else np.reshape(full_scale, (-1, 1)) / 2**15
         mixing = mixing * _BLANK_LEVEL * scale
     return random.laplace(scale=0.5**0.5, size=(count, mixing.shape[1])) @ mixing.T + mean

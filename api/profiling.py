@@ -82,9 +82,10 @@ def profile(
     if not len(inputs):
         raise ValueError("there are no samples to profile")
 
-    program = Program(
-        manifest.name, code.sources, [code.src], manifest.outputs, manifest.output_type, _INTERFACE
-    )
+    # Made-up samples would make the filters ring, and the model would rest from learning meanwhile.
+    flags = ["-DRESTART_FILTERS"] if samples is None else []
+    outputs = (manifest.outputs, manifest.output_type)
+    program = Program(manifest.name, code.sources, [code.src], *outputs, _INTERFACE, flags)
     cost = measure(program, core, inputs, compiler)
     worst = int((cost.instructions if cost.cycles is None else cost.cycles).max())
     return Profile(

@@ -53,6 +53,9 @@ int main(void)
     static volatile function idle = nothing;
     ticks_start();
     ((void (*)(API(state) *))interface[0])(&state);
+#if defined(RESTART_FILTERS) && !defined(WITHOUT_MODEL)
+    API(restart_filters)(&state);
+#endif
     ticks_for(idle); /* lets the counter load */
     uint32_t idle_ticks = ticks_for(idle);
 

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from lobekit import LCA, generate, read
 from lobekit.firmware.profiler import Program, harness_bytes, measure
 from lobekit.firmware.tools import available
+from lobekit.profiling import profile
 
 HEADER = """
 #include <stdint.h>
@@ -84,3 +86,11 @@ def test_cortex_m4_sequences(require, code, cycles):
     from lobekit.firmware.timing import TIMINGS, decode
 
     assert TIMINGS["cortex-m4"].straight_line(decode(bytes.fromhex(code))) == cycles
+
+
+def test_made_up_samples_cost_what_a_recording_with_a_large_offset_does(arm, data, tmp_path):
+    eeg = read(data / "eeg/openbci-v6.txt").data[:15_400]
+    model = LCA(dtype="fixed", sample_rate=250, highpass=1, notch=60, max_iter=1).fit(eeg[:15_000])
+    folder = generate(model, tmp_path, target="cortex-m4")
+    made_up, real = profile(folder, steps=400), profile(folder, eeg[15_000:])
+    assert made_up.mean_instructions == pytest.approx(real.mean_instructions, rel=0.1)
