@@ -6,6 +6,7 @@ Times are in seconds, or in samples for a model without a rate.
 
 import math
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -16,6 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
+from lobekit.estimators.auto_cleaner import AutoCleaner
 from lobekit.estimators.estimator import Estimator
 from lobekit.estimators.exclusion import Exclude
 from lobekit.estimators.learner import Learner
@@ -51,7 +53,7 @@ def signals(
 
 
 def cleaning(
-    model: Learner,
+    model: Learner | AutoCleaner,
     X: ArrayLike,
     exclude: Exclude = None,
     start: float | None = None,
@@ -59,18 +61,20 @@ def cleaning(
     *,
     origin: float = 0.0,
 ) -> Figure:
-    """Each channel before and after removing the components in `exclude`, or the model's own."""
-    exclude = model.exclude if exclude is None else exclude
-    if exclude is None:
+    """Each channel before and after cleaning. A learner removes `exclude`, or its own list."""
+    if isinstance(model, AutoCleaner):
+        title, after = "Artefacts removed", model.transform(X)
+    elif (exclude := model.exclude if exclude is None else exclude) is not None:
+        title = f"Components removed: {', '.join(map(str, exclude)) or 'none'}"
+        after = model.clean(X, exclude)
+    else:
         raise ValueError("say which components to remove, with exclude (--exclude)")
-    before, after = model.condition(X), model.clean(X, exclude)
+    before = model.condition(X)
     rows, time = _window(model, len(before), start, duration, origin)
     figure, axes = _figure(10, _stack_height(before))
     layers = [(before[rows], FAINT), (after[rows], INPUT)]
     _stack(axes, time, layers, channel_names(model), channel_units(model))
-    removed = ", ".join(map(str, exclude)) or "none"
-    axes.set(title=_title(f"Components removed: {removed}", before.shape[1]))
-    axes.set(xlabel=_time_label(model))
+    axes.set(title=_title(title, before.shape[1]), xlabel=_time_label(model))
     figure.legend(axes.lines[:2], ["before", "after"], loc="outside upper right", ncols=2)
     return figure
 
@@ -100,8 +104,16 @@ def spectra(model: Learner, X: ArrayLike) -> Figure:
 
 
 def mixing(model: Learner) -> Figure:
-    """How strongly each component appears in each channel."""
+    """How strongly each component appears in each channel.
+
+    With MNE installed, channels that are named for standard electrode sites give scalp maps.
+    """
     weights = model.mixing_ / np.abs(model.mixing_).max(axis=0).clip(TINY)
+    if model.channels_ and find_spec("mne"):
+        from lobekit.plot import scalp
+
+        if sites := scalp.sites(model.channels_):
+            return scalp.maps(weights, sites)
     channels, count = weights.shape
     figure, axes = _figure(min(4 + 0.4 * count, 12), min(2 + 0.3 * channels, 10))
     image = axes.imshow(weights, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
@@ -225,7 +237,7 @@ def _figure(width: float, height: float, **layout: Any) -> tuple[Figure, Any]:
 
 
 def _window(
-    model: Learner, length: int, start: float | None, duration: float | None, origin: float
+    model: Estimator, length: int, start: float | None, duration: float | None, origin: float
 ) -> tuple[slice, NDArray]:
     """The rows to draw, and their times."""
     rate = model.sample_rate or 1
@@ -274,7 +286,7 @@ def _title(title: str, count: int, most: int = MOST_TRACES) -> str:
     return title if count <= most else f"{title} (first {most} of {count})"
 
 
-def _time_label(model: Learner) -> str:
+def _time_label(model: Estimator) -> str:
     return "time (s)" if model.sample_rate else "time (samples)"
 
 
