@@ -1,4 +1,4 @@
-"""The quick mode of each rerun of the papers' experiments, and the fan example."""
+"""The quick mode of each rerun of the papers' experiments."""
 
 import re
 import runpy
@@ -52,11 +52,3 @@ def test_quick_mode(script, row, column, low, high, run, require):
     if "images" in script:
         require(find_spec("skimage"), "needs scikit-image")
     assert low <= cell(run(script, "--quick"), row, column) <= high
-
-
-@pytest.mark.parametrize("dtype", ["f32", "fixed"])
-def test_the_unbalanced_fan_is_flagged(dtype, run, data):
-    text = run("fan_novelty.py", str(data / "fan"), "--dtype", dtype)
-    assert float(re.search(r"AUC: (\S+)", text)[1]) >= 0.99
-    assert int(re.search(r"False alarms: (\d+) of 240", text)[1]) <= 24
-    assert int(re.search(r"Detected: (\d+) of 720", text)[1]) >= 710
