@@ -372,15 +372,17 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         run, rows = self._backend().run, BLOCK_VALUES // samples.shape[1]
         if len(samples) <= rows:
             return run(state, self._quantizer(samples), learn, signals)
-        blocks = []
+        results = None
         for first in range(0, len(samples), rows):
             try:
                 block = run(state, self._quantizer(samples[first : first + rows]), learn, signals)
             except BadSampleError as error:
                 raise BadSampleError(first + error.row) from None
+            if results is None:
+                results = np.empty((len(samples) * keep, *block.shape[1:]), block.dtype)
             if keep:
-                blocks.append(block)
-        return np.concatenate(blocks or [block[:0]])
+                results[first : first + rows] = block
+        return np.asarray(results)
 
     def _restarted(self) -> State:
         """A copy of the state, ready for a new recording."""

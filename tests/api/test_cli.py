@@ -154,7 +154,7 @@ def test_apply_matches_channels_by_name(run):
         ("fit eeg.csv --set colour=red", 1, "colour"),
         ("fit eeg.csv --set highpass=fast", 1, "highpass"),
         ("fit eeg.csv --resume eeg.npz --notch 50", 1, "notch already"),
-        ("fit own.npy", 1, "own.npz exists"),
+        ("fit own.npy", 1, "own.npz is an archive but no model"),
         ("fit bare.npy --highpass 1", 1, "--rate"),
         ("apply eeg.csv eeg.npz -o out.csv", 1, "not a lobekit model"),
         ("apply eeg.npz eeg.csv -o eeg.csv", 1, "another name"),

@@ -133,7 +133,7 @@ def test_a_scale_for_each_channel_is_stored_and_reaches_c(tmp_path):
     np.testing.assert_array_equal(loaded.stream(samples), model.stream(samples))
     assert (
         "#define MODEL_INPUT_ONE {"
-        in (lobekit.generate(model, tmp_path) / "src/model.h").read_text()
+        in (lobekit.generate(model, tmp_path / "c") / "src/model.h").read_text()
     )
     with pytest.raises(ValueError, match="one number for this model"):
         lobekit.CCIPCA(dtype="fixed", full_scale=model.full_scale_).fit(samples)
