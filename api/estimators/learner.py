@@ -198,7 +198,7 @@ class Learner(Estimator):
         components = self.components_
         # Channels may differ in unit by more than the pseudo-inverse's tolerance.
         lengths = np.linalg.norm(components, axis=0)
-        if len(components) < len(lengths) or not lengths.all():
+        if np.count_nonzero(components.any(axis=1)) < len(lengths) or not lengths.all():
             return np.linalg.pinv(components)
         return np.linalg.pinv(components / lengths) / lengths[:, None]
 
