@@ -17,6 +17,7 @@ _HOMES = {
     "open_output": "io.writing",
     "open_recording": "io.reading",
     "read": "io.reading",
+    "to_mne": "mne_ica",
 }
 
 __all__ = list(_HOMES)

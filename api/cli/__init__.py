@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -56,9 +55,8 @@ def root(
 
 
 for name in COMMANDS:
-    if find_spec(f"{__name__}.{name}"):  # TRANSITIONAL
-        module = import_module(f"{__name__}.{name}")
-        app.command(name, epilog=_examples(*module.EXAMPLES))(module.command)
+    module = import_module(f"{__name__}.{name}")
+    app.command(name, epilog=_examples(*module.EXAMPLES))(module.command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lobekit import mne_raw
 from lobekit.estimators import backends, quantizer
 from lobekit.estimators.quantizer import FullScale, Quantizer
 from lobekit.estimators.survey import Recording
@@ -89,8 +90,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn afresh from a whole recording."""
         with self._all_or_nothing():
-            samples = self._first_samples(X)
-            self._fit_afresh(lambda: [samples], samples)
+            if mne_raw.is_raw(X):
+                mne_raw.fit(self, X)
+            else:
+                samples = self._first_samples(X)
+                self._fit_afresh(lambda: [samples], samples)
         return self
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -298,6 +302,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if _is_plain(X):
             self.__dict__.pop("feature_names_in_", None)
             return X
+        if mne_raw.is_raw(X):
+            return mne_raw.first_samples(self, X)
         return validate_data(self, X, ensure_all_finite=False)
 
     def _blank_for(self, samples: Array) -> tuple[Pipeline, State]:
@@ -407,6 +413,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             and X.dtype.kind in "fiu"
         ):
             return X
+        if mne_raw.is_raw(X):
+            return mne_raw.samples(self, X)
         return validate_data(self, X, reset=False, ensure_all_finite=False)
 
 

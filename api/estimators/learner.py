@@ -3,7 +3,7 @@
 import warnings
 from copy import copy
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array
 
+from lobekit import mne_raw
 from lobekit.estimators.estimator import Array, Estimator
 from lobekit.estimators.exclusion import Exclude, excluded_patterns, excluding, seek
 from lobekit.estimators.passes import Rows
@@ -271,8 +272,17 @@ class Learner(Estimator):
         other.exclude = components
         return other
 
+    def transform(self, X: ArrayLike) -> Array:
+        """The outputs for a recording, without learning. Filters start afresh on its first row."""
+        if mne_raw.is_raw(X) and (exclude := self.exclude) is not None:
+            return cast(Array, mne_raw.without(self, X, exclude))
+        return super().transform(X)
+
     def clean(self, X: ArrayLike, exclude: Exclude = None) -> Array:
-        """`condition(X)` less these components, or else less those of the model's own list."""
+        """`condition(X)` less these components, or else less those of the model's own list.
+
+        An MNE `Raw` gives a `Raw`: the data as given, unfiltered, less the components.
+        """
         if exclude is None and self.exclude is not None:
             return self.transform(X)
         return self.excluding([] if exclude is None else exclude).transform(X)
