@@ -106,6 +106,25 @@ LK_INLINE int32_t lk_mac_high(int32_t sum, int32_t a, int32_t b)
 #endif
 }
 
+/* a * signal, rounded down and saturated. */
+LK_INLINE lk_real lk_times(lk_real a, lk_real signal) { return lk_fit(lk_mac(0, a, signal) >> 20); }
+
+/* total + a * rate, saturated. The product is rounded to an even number. */
+LK_INLINE lk_real lk_tally(lk_real total, lk_real a, lk_real rate)
+{
+#if LK_HAS_DSP
+    int32_t half;
+    __asm__("smmulr %0, %1, %2" : "=r"(half) : "r"(a), "r"(rate));
+    __asm__("qdadd %0, %1, %2" : "=r"(total) : "r"(total), "r"(half));
+    return total;
+#else
+    const int32_t half = lk_mac_high(0, a, rate);
+    const int32_t step = (int32_t)(2 * (uint32_t)half - ((uint32_t)half == UINT32_C(1) << 30));
+    const int32_t sum = (int32_t)((uint32_t)total + (uint32_t)step);
+    return ((total ^ sum) & (step ^ sum)) < 0 ? (total >> 31) ^ INT32_MAX : sum;
+#endif
+}
+
 /* sum + a * (b >> 16) / 2^16, rounded down. */
 LK_INLINE int32_t lk_mac_top(int32_t sum, int32_t a, int32_t b)
 {
@@ -180,6 +199,13 @@ LK_INLINE int32_t lk_quotient(int32_t a, int32_t b, int bits)
 
 /* a / signal, of the same kind as a. */
 LK_INLINE lk_real lk_div(lk_real a, lk_real signal) { return lk_quotient(a, signal, 20); }
+
+/* The same for a of either sign. */
+LK_INLINE lk_real lk_signed_div(lk_real a, lk_real signal)
+{
+    const lk_real size = lk_div(lk_abs(a), signal);
+    return a < 0 ? -size : size;
+}
 
 /* a / b as a rate. */
 LK_INLINE lk_real lk_ratio(lk_real a, lk_real b) { return lk_quotient(a, b, 31); }

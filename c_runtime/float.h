@@ -26,6 +26,9 @@ LK_INLINE lk_real lk_min(lk_real a, lk_real b) { return a < b ? a : b; }
 LK_INLINE lk_real lk_max(lk_real a, lk_real b) { return a > b ? a : b; }
 LK_INLINE lk_real lk_mul(lk_real a, lk_real signal) { return a * signal; }
 LK_INLINE lk_real lk_scale(lk_real a, lk_real rate) { return a * rate; }
+LK_INLINE lk_real lk_times(lk_real a, lk_real signal) { return a * signal; }
+LK_INLINE lk_real lk_tally(lk_real total, lk_real a, lk_real rate) { return total + a * rate; }
+LK_INLINE lk_real lk_signed_div(lk_real a, lk_real signal) { return a / signal; }
 LK_INLINE lk_real lk_div(lk_real a, lk_real signal) { return a / signal; }
 LK_INLINE lk_real lk_ratio(lk_real a, lk_real b) { return a / b; }
 

@@ -39,7 +39,10 @@ class Float:
     def mul(self, a: Values, signal: Values) -> Values:
         return a * signal
 
-    scale = mul
+    scale = times = mul
+
+    def tally(self, total: Values, a: Values, rate: Values) -> Values:
+        return total + a * rate
 
     def shift(self, a: Values, bits: int) -> Values:
         return a * self.real(2.0**bits)
@@ -91,6 +94,14 @@ class Fixed:
         """a * rate, of the same kind as a."""
         return round_shift(a * rate, RATE_BITS)
 
+    def times(self, a: Values, signal: Values) -> Values:
+        """a * signal, of the same kind as a, rounded down and saturated."""
+        return saturate(a * signal >> SIGNAL_BITS)
+
+    def tally(self, total: Values, a: Values, rate: Values) -> Values:
+        """total + a * rate, saturated. The product is rounded to an even number."""
+        return saturate(total + saturate(2 * round_shift(a * rate, RATE_BITS + 1)))
+
     def shift(self, a: Values, bits: int) -> Values:
         """a * 2**bits, rounded down. The caller knows that it fits."""
         return a << bits if bits >= 0 else a >> -bits
@@ -134,6 +145,11 @@ def round_shift(value: Values, bits: int) -> Values:
 
 def clip(value: Values, limit: Values) -> Values:
     return np.minimum(np.maximum(value, -limit), limit)
+
+
+def signed_div(f: Format, a: Values, signal: Values) -> Values:
+    """a / signal for a of either sign, and signal > 0."""
+    return -f.div(-a, signal) if a < 0 else f.div(a, signal)
 
 
 def saturate(value: Values, bits: int = 32) -> Values:

@@ -14,7 +14,7 @@ SEEDS = range(700, 709)
 
 @pytest.fixture(params=["f32", "fixed"])
 def model(request):
-    return OnlineICA(dtype=request.param, backend="c")
+    return OnlineICA(dtype=request.param, backend="c", method="gradient")
 
 
 def fastica():

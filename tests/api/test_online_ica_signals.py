@@ -13,7 +13,7 @@ RAIL = 2**23 - 1
 
 @pytest.fixture(params=["f32", "fixed"])
 def model(request):
-    return OnlineICA(dtype=request.param, backend="c")
+    return OnlineICA(dtype=request.param, backend="c", method="gradient")
 
 
 def counts(n, seed):

@@ -2,5 +2,5 @@ from zoo import FILTERS
 
 MODELS = {
     "ica-1": ("OnlineICA", 1, {}),
-    "ica-filtered": ("OnlineICA", 3, FILTERS),
+    "ica-filtered": ("OnlineICA", 3, FILTERS | {"method": "gradient"}),
 }

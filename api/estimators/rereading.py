@@ -1,0 +1,90 @@
+"""The temporal learner's `fit`: it reads the recording in order, as often as that pays."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lobekit.estimators.backends import runner
+from lobekit.estimators.estimator import Array
+from lobekit.reference import wander
+from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, saturate
+from lobekit.reference.pipeline import Pipeline
+from lobekit.reference.stage import State
+from lobekit.reference.temporal import Temporal
+from lobekit.reference.unmixer import COLUMN_BITS, FIXED_GAINS
+
+CARRIED = 0.5  # all earlier passes together count for this much of one
+SETTLED = 0.5  # of the error bars: a pass that moves the components by less is the last
+REREAD = 2  # rows that are met again move the components less: their variance is so much greater
+
+
+class Rereader:
+    """Learns in floats whatever the model's format, since a long recording needs their range."""
+
+    def __init__(self, stage: Temporal, f: Format, backend: str) -> None:
+        self._stage, self._format = stage, f
+        self._whole = replace(stage, whole=True, sample_rate=1, reads=())
+        self._pipeline = Pipeline("f32" if f.fixed else f.name, (self._whole,))
+        self._runner, self._state = runner(self._pipeline, backend), self._pipeline.blank()
+        self._learned = self._state[stage.name]
+
+    def solve(
+        self, blocks: Callable[[], Iterator[Array]], count: int, max_iter: int, tol: float
+    ) -> tuple[int, bool]:
+        """Returns the passes made, and whether they were enough."""
+        f, before = self._pipeline.format, None
+        for passes in range(1, max_iter + 1):
+            for block in blocks():
+                self._runner.run(self._state, block.astype(f.real, copy=False))
+            unmixing = self._whole.matrix(f, self._learned)
+            noise = SETTLED * self._whole.uncertainty(f, self._learned).mean()
+            if before is not None and _turn(before, unmixing) <= max(noise, np.sqrt(2 * tol)):
+                return passes, True
+            before = unmixing
+            self._remember(self._whole, f, self._learned, CARRIED * count)
+            self._pipeline.restart_filters(self._state)
+        return max_iter, False
+
+    def hand_over(self, state: State, count: int) -> None:
+        """Write the result as the state of a learner that has seen each row once."""
+        learned = self._learned
+        learned["variance"] = np.minimum(REREAD * learned["variance"], wander.SCALE)
+        learned["age"] = min(count / wander.UNIT, wander.OLDEST)
+        learned["memory"] = 0
+        state[...] = _in_fixed_point(self._stage, learned, state) if self._format.fixed else learned
+        self._remember(self._stage, self._format, state, count)
+
+    @staticmethod
+    def _remember(stage: Temporal, f: Format, state: State, rows: float) -> None:
+        for i in range(stage.inputs):
+            stage.remember(f, state, i, f.signal(min(rows / wander.UNIT, stage.longest_memory)))
+
+
+def _turn(before: NDArray[np.float64], after: NDArray[np.float64]) -> float:
+    """The mean angle by which the components have turned."""
+    lengths = np.linalg.norm(before, axis=0).clip(np.finfo(float).tiny)
+    change = after / lengths @ np.linalg.pinv(before / lengths)
+    kept = abs(np.diag(change))
+    return float(np.arctan2(np.linalg.norm(change - np.diag(np.diag(change)), axis=1), kept).mean())
+
+
+def _in_fixed_point(stage: Temporal, learned: State, like: State) -> State:
+    """The same state in fixed point, where a channel's gain is a power of two."""
+    gains = learned["gains"].astype(np.float64)
+    shifts = np.rint(np.log2(gains, where=gains > 0, out=np.zeros_like(gains)))
+    shifts = np.clip(shifts + stage.level_bits, *FIXED_GAINS)
+    columns = learned["columns"] * (gains / 2 ** (shifts - stage.level_bits))[:, None]
+
+    def stored(values: Array, bits: int, width: int = 32) -> Array:
+        return saturate(np.rint(np.ldexp(values, bits, dtype=np.float64)), width)
+
+    state = np.zeros_like(like)
+    for name in learned.dtype.names:
+        bits = RATE_BITS if name in ("taps", "rate") else SIGNAL_BITS
+        state[name] = (
+            stored(learned[name], bits) if learned[name].dtype.kind == "f" else learned[name]
+        )
+    state["columns"], state["gains"] = stored(columns, COLUMN_BITS, COLUMN_BITS + 3), shifts
+    return state

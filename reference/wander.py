@@ -1,0 +1,74 @@
+"""Error bars and tracking for the temporal learner, from the path that its outputs have taken.
+
+An estimate is a sum of the steps that noise has made it take, each fading with the memory, so the
+same sum of their squares is its variance. Steps are summed over an *epoch* first, since neighbours
+are alike. Noise turns the outputs a new way in each epoch, and a moving mixture the same way.
+"""
+
+import numpy as np
+
+from lobekit.reference.formats import Format, Values, clip, signed_div
+from lobekit.reference.stage import Field, State
+
+UNIT = 64  # times are signals, in units of so many samples
+SCALE_BITS = 6  # variances are kept so much larger, or they would vanish in fixed point
+SCALE = 2**SCALE_BITS
+
+EPOCH = 1 / 6  # of the age, until it reaches the span
+SPAN = 1024  # samples of white outputs, and up to 8 times as many of smooth ones
+CHANCE = 0.1  # the agreement between epochs that noise reaches, beside what few outputs add
+HASTE = 40  # of the memory, 1 / (1 + HASTE excess^2) is kept for an excess over that
+TRUSTED = 0.07  # radians: the mean error under which outputs count as converged
+OLDEST = 1536
+
+
+def fields(f: Format, k: int) -> list[Field]:
+    return [
+        *((name, f.real, (k, k)) for name in ("moved", "moved_before")),
+        ("variance", f.real, (k,)),
+        *((name, f.real, ()) for name in ("age", "epoch", "span", "agreement")),
+    ]
+
+
+def chance(k: int) -> float:
+    return CHANCE + 0.8 / k
+
+
+def span(f: Format, k: int, news: Values) -> Values:
+    return f.div(f.signal(max(SPAN, 64 * k) / UNIT), max(news, f.signal(1 / 8)))
+
+
+def grow_older(f: Format, state: State, time: Values) -> bool:
+    """True at the end of an epoch."""
+    state["age"] = age = min(f.wide(state["age"]) + time, f.signal(OLDEST))
+    state["epoch"] += time
+    return bool(state["epoch"] >= min(f.mul(age, f.signal(EPOCH)), state["span"]))
+
+
+def close_epoch(f: Format, state: State) -> Values:
+    """Returns the share of the memory that still describes the mixture."""
+    moved, epoch, total = clip(f.wide(state["moved"]), f.signal(1)), f.wide(state["epoch"]), 0
+    for i, (now, before) in enumerate(zip(moved, f.wide(state["moved_before"]), strict=True)):
+        square, variance = f.dot(now, now, SCALE_BITS), f.wide(state["variance"][i])
+        variance -= f.scale(variance, f.ratio(epoch, f.shift(state["memory"][i], -1) + epoch))
+        state["variance"][i] = min(variance + square, f.signal(SCALE))
+        usual = f.shift(square, -1) + f.dot(before, before, SCALE_BITS - 1)
+        if usual > 0:
+            total += signed_div(f, f.dot(now, before, SCALE_BITS), usual)
+    agreement = f.mul(f.signal(1 / len(moved)), total)
+    state["agreement"] = agreement = f.shift(agreement + state["agreement"], -1)
+    state["moved_before"], state["moved"], state["epoch"] = moved, 0, 0
+
+    excess = agreement - f.signal(chance(len(moved)))
+    if excess <= 0 or epoch < state["span"]:
+        return f.signal(1)
+    return f.div(f.signal(1), f.signal(1) + f.mul(f.mul(excess, excess), f.signal(HASTE)))
+
+
+def reopen(f: Format, state: State) -> None:
+    state["age"] = state["epoch"] = state["agreement"] = 0
+    state["variance"], state["span"] = f.signal(SCALE), f.signal(SPAN / UNIT)
+
+
+def error(f: Format, state: State) -> Values:
+    return np.array([f.shift(f.sqrt(v), -SCALE_BITS // 2) for v in state["variance"]])
