@@ -28,6 +28,7 @@ RIDGE = 0.5  # keeps predictors from amplifying sensor noise
 STEADY_BITS = 2  # predictors have a memory of 2**this times the usual
 LOOKAHEAD = 6  # samples by which the envelope leads, so that it has risen before a burst counts
 RELEASE = 0.05  # the rate at which the envelope falls
+LEAK_BITS = 4  # it is at least a quarter of the mean square of all outputs, over 2**this
 FLOOR, BOOST = 0.02, 0.15  # a weight is q + BOOST q^2, for q = 1 / (envelope + FLOOR)
 PIVOT = 0.785  # mean size over RMS: 0.71 if Laplace, 0.80 if Gaussian, 0.87 if uniform
 PEAKED, PEAKED_LIMIT, KNEE = 60, 5, 0.25  # the bend below the pivot
@@ -46,7 +47,7 @@ AMNESIA, UNSURE = 8, 0.45  # at an error of UNSURE radians, half of the amnesia 
 YOUNG_PERIOD = 4  # up to here, a loud output is the matrix's own fault
 
 HISTORY_BITS = 6  # fixed point: past outputs saturate at 2**this
-LARGEST = 2047  # float statistics stop about where fixed-point ones do
+LARGEST = 2000  # statistics that pass this may have saturated, and are dropped
 
 
 @dataclass(frozen=True)
@@ -109,8 +110,8 @@ class Temporal(Unmixer):
             return Verdict.HOLD
         if not state["period"]:
             self.reopen(f, state)
-        half, _, loud = self.tame(f, f.shift(y, -1))
-        self._listen(f, state, f.shift(half, 1))
+        half, power, loud = self.tame(f, f.shift(y, -1))
+        self._listen(f, state, f.shift(half, 1), f.shift(power, -LEAK_BITS))
         young = state["period"] <= YOUNG_PERIOD
         if not self.whole:
             if lookout.sees_change(f, state, y, 0 if young else loud, self.sample_rate):
@@ -129,15 +130,13 @@ class Temporal(Unmixer):
             self.maintain(f, state, x, loud)
         return Verdict.HOLD if loud or young else Verdict.TRUST
 
-    def _listen(self, f: Format, state: State, y: Values) -> None:
+    def _listen(self, f: Format, state: State, y: Values, least: Values) -> None:
         """Remember the outputs, and follow the size of what their predictors miss."""
         state["past"] = np.vstack([y, state["past"][:-1]])
         for taps, earlier in zip(f.wide(state["taps"]), f.wide(state["past"][1:]), strict=False):
             y = f.tally(y, earlier, taps)
-        envelope = f.wide(state["envelope"])
-        state["envelope"] = np.maximum(
-            f.tally(envelope, envelope - abs(y), -f.rate(RELEASE)), abs(y)
-        )
+        envelope, size = f.wide(state["envelope"]), np.maximum(abs(y), least)
+        state["envelope"] = np.maximum(f.tally(envelope, envelope - size, -f.rate(RELEASE)), size)
 
     def _gather(self, f: Format, state: State) -> None:
         past, rate = f.wide(state["past"][LOOKAHEAD:]), f.wide(state["rate"])
@@ -175,7 +174,7 @@ class Temporal(Unmixer):
             added = f.shift(gathered, -STEADY_BITS) if name == "autocorrelations" else gathered
             old = f.wide(state[name][:, c])
             faded = f.tally(old, old, -f.ratio(added, memory + added))
-            state[name][:, c] = clip(faded, f.signal(LARGEST))
+            state[name][:, c] = 0 if abs(old).max() > f.signal(LARGEST) else faded
 
         rms = f.sqrt(state["power"][c] + f.signal(TINY))
         gain = min(max(f.div(f.signal(1), rms), f.signal(0.5)), f.signal(2 - TINY))

@@ -56,7 +56,7 @@ def close_epoch(f: Format, state: State) -> Values:
         if usual > 0:
             total += signed_div(f, f.dot(now, before, SCALE_BITS), usual)
     agreement = f.mul(f.signal(1 / len(moved)), total)
-    state["agreement"] = agreement = f.shift(agreement + state["agreement"], -1)
+    state["agreement"] = agreement = f.shift(agreement + f.wide(state["agreement"]), -1)
     state["moved_before"], state["moved"], state["epoch"] = moved, 0, 0
 
     excess = agreement - f.signal(chance(len(moved)))
