@@ -1,5 +1,6 @@
 """Opens a recording as the input of a model that was fitted on another."""
 
+import re
 from math import isclose
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def open_for(
                 f"{', '.join(map(repr, recording.channels))}. Use --channels to name "
                 f"{model.n_features_in_} that stand in for the model's, in order"
             )
-        recording = open_recording(path, model.channels_, rate)
+        recording.choose(model.channels_)
     if len(recording.channels) != model.n_features_in_:
         raise ValueError(
             f"the model takes {model.n_features_in_} channels, but {path} gives "
@@ -45,4 +46,5 @@ def open_for(
 
 
 def _spelling(unit: str) -> str:
-    return unit.casefold().replace("\N{GREEK SMALL LETTER MU}", "u")
+    unit = unit.casefold().replace("\N{GREEK SMALL LETTER MU}", "u")
+    return re.sub("volts?$", "v", unit).replace("micro", "u").replace("milli", "m")

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 from rich import box
 from rich.console import Console
@@ -20,6 +20,8 @@ from rich.text import Text
 
 from lobekit.io.reading import RecordingStream
 from lobekit.io.source import Block
+
+_PAUSES_SHOWN = 3
 
 
 def print_json(report: dict[str, Any]) -> None:
@@ -65,11 +67,25 @@ def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
         yield lambda done: bar.update(task, completed=done, total=1)
 
 
-def tracked(recording: RecordingStream, doing: str, rows: int | None = None) -> Iterator[Block]:
-    """The recording's blocks, of at most `rows` rows, under a progress bar."""
+@overload
+def tracked(recording: RecordingStream, doing: str, rows: int | None = None) -> Iterator[Block]: ...
+@overload
+def tracked(
+    recording: RecordingStream, doing: str, rows: int | None = None, *, pauses: Literal[True]
+) -> Iterator[Block | None]: ...
+def tracked(
+    recording: RecordingStream, doing: str, rows: int | None = None, *, pauses: bool = False
+) -> Iterator[Block | None]:
+    """The recording's blocks, of at most `rows` rows, under a progress bar.
+
+    With `pauses`, None stands at each pause.
+    """
     with progress_bar(doing) as show:
         before = 0.0
-        for block in recording.blocks():
+        for block in recording.stretches() if pauses else recording.blocks():
+            if block is None:
+                yield None
+                continue
             step = rows or len(block)
             for first in range(0, len(block), step):
                 show(before + (recording.progress - before) * first / len(block))
@@ -80,7 +96,8 @@ def tracked(recording: RecordingStream, doing: str, rows: int | None = None) -> 
 def describe_input(recording: RecordingStream) -> dict[str, Any]:
     """What a finished pass read, for JSON."""
     keys = ("path", "channels", "units", "sample_rate", "samples", "missing", "left_out")
-    return {key: getattr(recording, key) for key in keys}
+    pauses = [pause._asdict() for pause in recording.pauses]
+    return {key: getattr(recording, key) for key in keys} | {"pauses": pauses}
 
 
 def print_input(recording: RecordingStream) -> None:
@@ -93,6 +110,13 @@ def print_input(recording: RecordingStream) -> None:
         print("  left out:", _grouped(sorted(recording.left_out.items(), key=itemgetter(1))))
     if recording.missing:
         print(f"  missing:  {recording.missing:,} values, each filled with the one before")
+    if pauses := recording.pauses:
+        listed = [
+            (f"{seconds:,g} s" if seconds else "unknown length") + f" before sample {sample:,}"
+            for sample, seconds in pauses[:_PAUSES_SHOWN]
+        ]
+        more = f", and {len(pauses) - len(listed):,} more" if len(pauses) > len(listed) else ""
+        print(f"  pauses:   {'; '.join(listed)}{more}")
 
 
 def _grouped(notes: Iterable[tuple[str, str]]) -> str:

@@ -1,29 +1,23 @@
-"""Tell a file's signals from its other columns, and pick channels by name or number."""
+"""Tell a file's signals from its other columns."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from lobekit.io.source import Block, Column
-
-Selection = str | int | Iterable[str | int] | None
-
-TIME, INDEX, STATUS, TEXT = "time", "index", "status or label", "text"
+from lobekit.io.source import INDEX, STATUS, TEXT, TIME, Column, Read
 
 _NAMES = {
-    TIME: r"(.* )?(time|times|timestamps?|datetime|date|elapsed|uptime|zeit|temps|tiempo)( .*)?"
-    r"|(t|ts)( [mun]?s| sec)?|secs?|(milli|micro)?seconds|[mu]s|msec|millis|micros",
-    INDEX: r"(.* )?(index|idx|counter)|(sample|frame|packet|row|seq|record)s?( (no|nr|id|num\w*))?"
-    r"|#|id|no|nr|sequence|unnamed \d+",
-    STATUS: r"(.* )?(status|markers?|events?|triggers?|annotations?|labels?|class)( .*)?"
+    TIME: r"(.* )?(times?|timestamps?|datetime|date|elapsed|uptime|zeit|temps|tiempo)( .*)?"
+    r"|(t|ts)( [mun]?s| sec)?|secs?|(milli|micro)?seconds|[mu]s|msec|millis|micros|x value",
+    INDEX: r"(.* )?(index|idx|counter)( .*)?|#|id|no|nr|n|i|cnt|count|n seq|sequence|unnamed \d+"
+    r"|(sample|frame|packet|package|row|seq|record)s?( (no|nr|id|count|num\w*))?",
+    STATUS: r"(.* )?(status|markers?|events?|triggers?|annotations?|labels?|class|battery)( .*)?"
     r"|(sti|stim|trig)( .*)?|target|state|flags?|epoch|trial|subject|session|condition|activity"
-    r"|battery|not used|checksum|crc|notes?|comments?|gesture|category|device|mode"
+    r"|not used|checksum|crc|notes?|comments?|gesture|category|device|mode"
     r"|sampl\w+ (rate|frequency)",
 }
-_ENOUGH_ROWS = 8  # to judge a column by its values
 
 
 def role_by_name(name: str) -> str | None:
@@ -32,102 +26,64 @@ def role_by_name(name: str) -> str | None:
     return next((role for role, names in _NAMES.items() if re.fullmatch(names, words)), None)
 
 
-def _role_by_values(values: Block) -> str | None:
-    values = values[np.isfinite(values)]
-    if len(values) < _ENOUGH_ROWS or np.ptp(values) == 0:
-        return None
-    steps = np.diff(values)
-    is_whole, moving = (values % 1 == 0).all(), np.mean(steps != 0)
-    if is_whole and moving < (0.1 if np.ptp(values) == 1 else 0.02) and abs(values).max() < 100:
-        return STATUS
-    if (
-        (steps >= 0).all()
-        and np.count_nonzero(steps) > 2
-        and (len(values) >= 100 or _is_straight(values))
-    ):
-        return INDEX if (steps == 1).all() and values[0] < 1e9 else TIME
-    stride = np.median(steps[steps != 0])
-    if is_whole and stride > 0 and moving > 0.3 and np.mean(steps[steps != 0] == stride) > 0.85:
-        return INDEX  # one that wraps
-    return None
+class Course:
+    """How a column's values run, over the whole file or until it plainly goes up and down."""
+
+    def __init__(self, column: Column, place: int, read: Read) -> None:
+        self.column, self.place = column, place
+        self.rows = self.values = self.steps = self.rises = self.falls = self.strides = 0
+        self.low, self.high, self.stride, self.is_whole, last = np.inf, -np.inf, 0.0, True, np.nan
+        for block, _ in read([place]):
+            finite = np.isfinite(x := block[:, 0])
+            steps = np.diff(np.where(finite, x, np.nan), prepend=last)
+            last, x, rises = x[-1] if finite[-1] else np.nan, x[finite], steps[steps > 0]
+            self.stride = self.stride or float(np.median(rises) if len(rises) else 0)
+            self.rows, self.values = self.rows + len(block), self.values + len(x)
+            self.steps += int(np.isfinite(steps).sum())
+            self.rises, self.falls = self.rises + len(rises), self.falls + int(np.sum(steps < 0))
+            self.strides += int(np.sum(abs(rises - self.stride) < 0.35 * self.stride))
+            self.low, self.high = x.min(initial=self.low), x.max(initial=self.high)
+            self.is_whole = self.is_whole and bool((x == np.rint(x)).all())
+            if self.falls > 100 + 0.3 * self.rows:
+                break
+        self.share, self.span = self.values / max(self.rows, 1), self.high - self.low
+
+    def role(self) -> str | None:
+        """What the column is, if not a signal. A name counts only where the values bear it out."""
+        name, moving = self.column.name, (self.rises + self.falls) / max(self.steps, 1)
+        named = None if name == "T" else role_by_name(name)  # as often a temperature
+        climbs, is_unix = self.rises > 3 * self.falls, 1e9 < self.low < self.high < 1.1 * self.low
+        if named == TIME and (climbs or is_unix or not self.rises):
+            return TIME
+        counts = self.is_whole and climbs and self.strides > 0.7 * self.rises
+        if named == INDEX and (counts or not moving):
+            return INDEX if moving else STATUS
+        if named == STATUS and (self.is_whole or moving < 0.5):
+            return STATUS
+        if self.values < 8 or not moving:
+            return None  # too few to judge, or a lead that is off
+        if self.is_whole and -1 <= self.low <= 1 and self.high < 16 and moving < 0.02:
+            return STATUS
+        # A column with a name of its own must step evenly at every row; a nameless one, mostly.
+        is_even = self.strides >= (1 if name else 0.85) * self.rises and moving > 0.3
+        turns = 0 < self.falls * self.span < 3 * self.rises * self.stride
+        if is_even and counts and turns and 0 <= self.low <= 1:
+            return INDEX  # one that wraps
+        if is_even and self.rises == self.steps:
+            return INDEX if self.stride == 1 and self.is_whole and not is_unix else TIME
+        runs_on = not self.falls and 50 < self.steps < max(3 * self.rises, self.span)
+        return TIME if not name and (runs_on or (is_unix and climbs)) else None
 
 
-def _is_straight(values: Block) -> bool:
-    return bool(np.corrcoef(values, np.arange(len(values)))[0, 1] > 0.995)
-
-
-def _role_by_name(name: str, values: Block) -> str | None:
-    # T may be a temperature, and TS or MS an electrode, if it goes up and down.
-    wanders = len(values) > 1 and np.mean(np.diff(values) < 0) > 0.1
-    role = role_by_name(name)
-    return None if role == TIME and len(name) <= 2 and wanders else role
-
-
-def set_aside(columns: Sequence[Column], head: Block) -> list[Column]:
-    """Mark the columns that are no signals, judging by their names and first rows."""
-    named, judged = [], []
-    for column, values in zip(columns, head.T, strict=True):
-        aside = column.aside or _role_by_name(column.name, values)
-        named.append(replace(column, aside=aside))
-        judged.append(replace(column, aside=aside or _role_by_values(values)))
-    return named if all(column.aside for column in judged) else judged
-
-
-def name_uniquely(columns: Sequence[Column]) -> list[Column]:
-    """Call nameless signals ch0, ch1 ... and repeated names NAME, NAME#2 ..."""
-    unique: dict[str, Column] = {}
-    copies: Counter[str] = Counter()
-    signals = 0
-    for place, column in enumerate(columns, 1):
-        name = stem = column.name or (f"column {place}" if column.aside else f"ch{signals}")
-        while name in unique:
-            copies[stem] += 1
-            name = f"{stem}#{copies[stem] + 1}"
-        unique[name] = replace(column, name=name)
-        signals += not column.aside
-    return list(unique.values())
-
-
-def pick(columns: Sequence[Column], selection: Selection) -> list[int]:
-    """The places of the chosen columns. Numbers count the signals from 0; names come first."""
-    signals = [i for i, column in enumerate(columns) if not column.aside]
-    if selection is None:
-        return _at_commonest_rate(columns, signals)
-    places = {f"{c.name} ({c.unit})": i for i, c in enumerate(columns)}
-    places |= {c.name: i for i, c in enumerate(columns)}
-
-    def find(item: str | int) -> list[int]:
-        text = str(item).strip()
-        if isinstance(item, str) and (item in places or text in places):
-            return [places[item if item in places else text]]
-        if "," in text:
-            return [i for part in text.split(",") if part.strip() for i in find(part)]
-        if numbers := re.fullmatch(r"(\d+)(?:\s*-\s*(\d+))?", text):
-            first, last = int(numbers[1]), int(numbers[2] or numbers[1])
-            if first <= last < len(signals):
-                return signals[first : last + 1]
-        listing = ", ".join(f"{n} {columns[i].name!r}" for n, i in enumerate(signals[:64]))
-        raise ValueError(f"no channel {text!r}; the channels are {listing}")
-
-    items = selection if isinstance(selection, Iterable) else [selection]
-    chosen = find(items) if isinstance(items, str) else [i for item in items for i in find(item)]
-    for i, count in Counter(chosen).items():
-        if count > 1:
-            raise ValueError(f"channel {columns[i].name!r} is chosen twice")
-        if columns[i].aside == TEXT:
-            raise ValueError(f"column {columns[i].name!r} holds text")
-    if len({columns[i].rate for i in chosen}) > 1:
-        raise _mixed_rates(columns, chosen)
-    return chosen
-
-
-def _at_commonest_rate(columns: Sequence[Column], signals: list[int]) -> list[int]:
-    rates = Counter(columns[i].rate for i in signals).most_common(2)
-    if len(rates) == 2 and rates[0][1] == rates[1][1]:
-        raise _mixed_rates(columns, signals)
-    return [i for i in signals if columns[i].rate == rates[0][0]]
-
-
-def _mixed_rates(columns: Sequence[Column], chosen: list[int]) -> ValueError:
-    rates = ", ".join(f"{columns[i].name!r} {columns[i].rate:g} Hz" for i in chosen[:64])
-    return ValueError(f"the rates differ ({rates}); choose channels of one rate with --channels")
+def set_aside(columns: Sequence[Column], read: Read) -> list[Course]:
+    """Mark the columns that are no signals, unless their values alone would leave none."""
+    courses = [Course(column, place, read) for place, column in enumerate(columns)]
+    roles = [course.role() if course.values else None for course in courses]
+    has_signal = any(x.values and not (x.column.aside or roles[x.place]) for x in courses)
+    for course, column, role in zip(courses, columns, roles, strict=True):
+        role = role if has_signal or role_by_name(column.name) else None
+        # A column may start with words and turn to numbers, and a device's may be its clock.
+        is_open = role in (TIME, INDEX) or (column.aside == TEXT and course.share > 0.5)
+        is_open = not column.aside or (is_open and column.aside != TIME)
+        course.column = replace(column, aside=role) if is_open else column
+    return courses

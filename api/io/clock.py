@@ -1,143 +1,111 @@
-"""What a table's time or index column says: the sample rate, and where rows were lost."""
-
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+"""What time stamps and a counter say: the step between rows, lost rows, and pauses."""
 
 import numpy as np
 
-from lobekit.io.channels import INDEX, TIME
-from lobekit.io.source import Block, Blocks, Column, block_rows
+from lobekit.io.channels import Course
+from lobekit.io.source import Block
 
-MAX_GAP = 10_000  # rows; a longer jump is a pause or another recording
-DAY = 86_400.0
-
-_SECONDS_PER = {
-    "s|secs?|seconds?": 1.0,
-    "ms|msec|millis(econds?)?": 1e-3,
-    "[uµμ]s|usec|micros(econds?)?": 1e-6,
-    "ns|nanos(econds?)?": 1e-9,
-    "min(utes?)?": 60.0,
-    "h|hours?": 3600.0,
-}
+LONGEST_LOSS = 0.5  # seconds; a longer gap is a pause
+SHORTEST_PAUSE = 10  # rows
+# Round numbers, powers of two, and the rates of common motion sensors and of audio.
+_ROUND = (1, 1.2, 1.25, 1.28, 1.5, 1.6, 2, 2.5, 2.56, 3, 4, 5, 5.12, 6, 8)
+_USUAL_RATES = [round(r * 10**n, 2) for r in _ROUND for n in range(6)] + [2**n for n in range(17)]
+_USUAL_RATES += [26, 52, 104, 208, 240, 360, 416, 833, 960, 11025, 22050, 44100, 48000]
 
 
-@dataclass(frozen=True)
-class Clock:
-    """A column that advances by `step` each sample."""
-
-    place: int
-    step: float
-    wraps_at: float | None
-    may_restart: bool
-
-    def restore_lost_rows(self, blocks: Blocks, refuse_jumps: bool) -> Blocks:
-        """Take blocks that end in this column; drop it, and put NaN rows where it skips."""
-        expected = np.nan
-        for block, done in blocks:
-            rows = np.flatnonzero(np.isfinite(block[:, -1]))
-            # Less the rows gone by, the column is level except where it skips.
-            level = np.r_[expected, block[rows, -1] - rows * self.step]
-            expected = level[-1] + len(block) * self.step
-            skips = np.nan_to_num(np.diff(level))
-            if self.wraps_at:
-                skips = (skips + 1.5 * self.step) % self.wraps_at - 1.5 * self.step
-            skips = np.rint(skips / self.step)
-            # A skip near a stall is a late or coarse stamp, not a loss.
-            near_stall = np.convolve(np.r_[skips == -1, 0], np.ones(33))[16:-17] > 0
-            skips[near_stall & (skips > 0) & (skips <= MAX_GAP)] = 0
-            broken = (skips > MAX_GAP) | ((skips < -1) & (not self.may_restart))
-            if skips[~broken].clip(min=0).sum() > MAX_GAP + len(block):  # bursts, far apart
-                broken |= skips > 0
-            if refuse_jumps and broken.any():
-                at = broken.argmax()
-                raise ValueError(
-                    f"the time or index jumps by {skips[at]:.0f} samples at "
-                    f"{block[rows[at], -1]:.12g}; give --rate to join the parts"
-                )
-            lost = np.zeros(len(block), dtype=np.int64)
-            lost[rows] = np.where(broken, 0, skips.clip(min=0))
-            for piece in _spread(block[:, :-1], lost):
-                yield piece, done
+def snap(rate: float, error: float) -> float:
+    """The nearest usual rate within the error, or else the rate to the digits that it supports."""
+    choices = [min(_USUAL_RATES, key=lambda r: abs(r - rate)), *(round(rate, n) for n in range(12))]
+    return float(next((r for r in choices if abs(r - rate) <= error * rate), rate))
 
 
-def _spread(block: Block, lost: np.ndarray) -> Iterator[Block]:
-    if not lost.any():
-        yield block
-        return
-    places = np.cumsum(lost + 1) - 1
-    size = block_rows(block.shape[1])
-    for start in range(0, places[-1] + 1, size):
-        piece = np.full((min(size, places[-1] + 1 - start), block.shape[1]), np.nan)
-        inside = slice(*np.searchsorted(places, [start, start + size]))
-        piece[places[inside] - start] = block[inside]
-        yield piece
+def examine(time: Block, counted: Block | None, unit: float | None) -> tuple[np.ndarray, ...]:
+    """The rows to put back after each row, the time that each pause skips, and `_chords`."""
+    skips, burst, step = _exact_skips(time, unit) or _rough_skips(time, counted)
+    lost = np.where((burst == 0) & (skips == np.rint(skips)), skips, 0)
+    if counted is not None:  # then the two must agree
+        skips = skips if step else counted
+        lost = np.where(abs(skips - counted) < (counted / 2 if burst else 0.5), counted, 0)
+    longest = max(LONGEST_LOSS / (step * unit), SHORTEST_PAUSE) if step and unit else 100
+    lost[(lost < 0) | (lost > longest)] = 0
+    left, gaps = np.where(lost > 0, 0, skips), skips * step if burst else np.diff(time) - step
+    paused = np.where(abs(left) > max(SHORTEST_PAUSE, 2 * burst), gaps if step else -1, 0)
+    rows = np.r_[0, np.cumsum(lost + 1)]
+    return lost.astype(int), paused, _chords(time, rows, abs(left) > burst / 4)
 
 
-def find_clock(columns: Sequence[Column], head: Block) -> Clock | None:
-    """The first time column, or else index, that is steady enough to show a lost row."""
-    for role in (TIME, INDEX):
-        for place, column in enumerate(columns):
-            if column.aside == role and (step := _steady_step(head[:, place])):
-                is_byte = role == INDEX and np.nanmax(head[:, place]) == 255 < len(head) - 1
-                wraps_at = 256 if is_byte else DAY if column.unit == "h:m:s" else None
-                return Clock(place, step, wraps_at, may_restart=role == INDEX)
-    return None
+def counted_skips(index: Block, course: Course) -> Block | None:
+    """How many counts are missing after each row, or None if the column does not count rows."""
+    skips, turn = np.diff(index) / course.stride - 1, course.span / course.stride + 1
+    if course.falls:
+        skips = (skips + turn / 2) % turn - turn / 2
+        skips[(index[1:] == course.low) & (skips > SHORTEST_PAUSE)] *= -1  # a restart
+    return _lasting(np.nan_to_num(np.rint(skips))) if np.mean(skips == 0) >= 0.8 else None
 
 
-def find_rate(columns: Sequence[Column], head: Block) -> float | None:
-    """The rate by the first time column whose unit is known."""
-    for column, values in zip(columns, head.T, strict=True):
-        if column.aside != TIME or np.isfinite(values).sum() < 2:
-            continue
-        steady = _steady_step(values)
-        step = steady or _mean_step(values)
-        if step and (seconds := _seconds_per_unit(column, np.nanmin(values), step)):
-            steps = np.diff(values) / step
-            blur = np.nanmax(np.abs(steps - (np.rint(steps) if steady else 1)), initial=0)
-            return _roundest(1 / (step * seconds), 1e-9 + 2 * min(blur, 10) / len(values))
-    return None
+def _lasting(skips: Block) -> Block:
+    """Without the skips that are soon undone, as after a late stamp or a garbled count."""
+    if not (skips < 0).any():
+        return skips
+    from scipy.ndimage import median_filter
+
+    return np.diff(median_filter(np.r_[0, np.cumsum(skips)], 33, mode="nearest"))
 
 
-def _steady_step(values: Block) -> float | None:
-    steps = np.diff(values)
-    steps = steps[np.isfinite(steps)]
-    if not len(steps) or (usual := np.median(steps)) <= 0:
-        return None
-    counts = np.rint(steps / usual)
-    skips = np.flatnonzero(counts > 1)
+def _exact_skips(time: Block, unit: float | None) -> tuple[Block, float, float] | None:
+    """How many steps are missing after each row, if the stamps are good enough to count them."""
+    usual = np.median((steps := np.diff(time))[:: len(time) // 4096 + 1])
+    single = abs(steps - usual) < 0.4 * usual
+    waits = steps[~single & (steps > 0) & (steps * (unit or 0) < 3 * LONGEST_LOSS)]
+    if single.mean() < 0.8 or (len(waits) > 2 and waits.sum() > 0.5 * usual * len(steps)):
+        return None  # jitter, or bursts with the time spent waiting between them
+    skips = steps / (step := steps[single].mean()) - 1
+    is_clear, whole = abs(skips - np.rint(skips)) < 0.35, _lasting(np.rint(skips))
     # Evenly spaced double steps come from rounding, as when 960 Hz is stamped in milliseconds.
-    rounded = len(skips) > 2 and counts.max() == 2 and np.ptp(np.diff(skips)) <= 2
-    jitters = np.abs(steps / usual - counts).max() > 0.35 or np.mean(counts == 0) > 0.002
-    if rounded or jitters or np.mean(counts == 1) < 0.8:
+    spacing, decade = np.diff(np.flatnonzero(whole == 1)), abs((np.log10(usual) + 0.5) % 1 - 0.5)
+    is_even = len(spacing) > 1 and np.mean(abs(spacing - np.median(spacing)) < 3) > 0.8
+    slips = np.any((whole < 0) & (whole > -SHORTEST_PAUSE))
+    if (is_even and decade < 0.01) or slips or np.mean(is_clear | (skips > 9)) < 0.99:
         return None
-    short = (counts >= 1) & (counts <= 2)
-    return float(steps[short].sum() / counts[short].sum())
+    return np.where(is_clear | (whole == 0), whole, skips), 0, step
 
 
-def _mean_step(values: Block) -> float | None:
-    """For stamps that jitter. Both halves must agree, or there was a pause."""
-    rows = np.flatnonzero(np.diff(values) > 0) + 1
-    if len(rows) < 3:
-        return None
-    rows = rows[[0, len(rows) // 2, -1]]
-    early, late = np.diff(values[rows]) / np.diff(rows)
-    mean = float((values[rows[2]] - values[rows[0]]) / (rows[2] - rows[0]))
-    return mean if abs(early - late) < 0.02 * mean else None
+def _rough_skips(time: Block, counted: Block | None) -> tuple[Block, float, float]:
+    """The same for stamps that jitter or come in bursts, with the rows from burst to burst."""
+    steps, skips, rows = abs(np.diff(time)), np.zeros(len(time) - 1), np.arange(len(time))
+    parts = np.array_split(moves := steps[steps > 0], max(len(moves) // 256, min(len(moves), 7), 1))
+    beat = np.median([part.max(initial=0) for part in parts])
+    suspect = (skips if counted is None else counted) != 0
+    jumps = suspect | (steps > 1.1 * beat)
+    if not (step := slope(_chords(time, rows, jumps))[0]):
+        return skips, 1, 0
+    # Stamps come late but never early, so their floor shifts only where time was really lost.
+    level, edges = time / step - rows, np.r_[0, np.flatnonzero(jumps) + 1, len(time)]
+    for start, at, stop in zip(edges, edges[1:], edges[2:], strict=False):
+        shift = level[at : min(stop, at + 1024)].min() - level[max(start, at - 256) : at].min()
+        skips[at - 1] = shift if suspect[at - 1] or 3 * abs(shift) * step > steps[at - 1] else 0
+    return skips, beat / step, step
 
 
-def _seconds_per_unit(column: Column, first: float, step: float) -> float | None:
-    words = re.findall(r"[A-Z]?[a-zµμ]+|[A-Z]+", f"{column.name} {column.unit}")
-    for word in reversed(words):
-        for spellings, seconds in _SECONDS_PER.items():
-            if re.fullmatch(spellings, word.lower()):
-                return seconds
-    for seconds in (1.0, 1e-3, 1e-6, 1e-9):
-        if 1e9 < first * seconds < 3e9 and step * seconds <= 1 and (seconds < 1 or step < 1):
-            return seconds  # Unix time
-    return 1.0 if column.name and first / 1e8 < step < 0.11 else None
+def _chords(time: Block, rows: np.ndarray, breaks: np.ndarray) -> Block:
+    """Slope, length and rounding error of chords across the longest runs between the breaks."""
+    edges, chords = np.r_[0, np.flatnonzero(breaks) + 1, len(time)], [np.zeros((3, 0))]
+    for run in np.argsort(np.diff(edges))[-32:]:
+        steps = np.diff(time[edges[run] : edges[run + 1]])
+        # Of rows that arrive together, only the last is stamped on time.
+        ends = edges[run] + np.flatnonzero(steps * len(steps) > steps.sum() / 2)
+        ends = np.r_[ends, edges[run + 1] - 1] if len(ends) == len(steps) else ends
+        first, last = (side[: len(ends) // 2 : len(ends) // 512 + 1] for side in (ends, ends[::-1]))
+        rise, length = time[last] - time[first], rows[last] - rows[first]
+        chords.append(np.array([rise / length, length, (0 in steps) / length]))
+    return np.hstack(chords)
 
 
-def _roundest(rate: float, tolerance: float) -> float:
-    roundings = (float(round(rate, digits)) for digits in range(12))
-    return next((r for r in roundings if abs(r - rate) <= tolerance * rate), rate)
+def slope(chords: Block) -> tuple[float, float]:
+    """The step in time from row to row, or 0 if unknown, and its relative error."""
+    slopes, lengths, rounding = chords[:, chords[0] > 0]
+    if not len(slopes):
+        return 0, 0
+    step = np.quantile(slopes, 0.5, weights=lengths**2, method="inverted_cdf")
+    errors = abs(slopes / step - 1) + rounding
+    return step, 1e-9 + np.quantile(errors, 0.8, weights=lengths**2, method="inverted_cdf")

@@ -1,19 +1,17 @@
-"""EDF and BDF. edfio holds a whole file in memory, so it is given a few records at a time."""
+"""Read EDF and BDF. edfio holds a whole file in memory, so it is given a few records at a time."""
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from fractions import Fraction
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import edfio
 import numpy as np
 
-from lobekit.io.channels import role_by_name
-from lobekit.io.source import Blocks, Column, Labels, Source, Write, block_rows
-from lobekit.io.spool import Spool, spool_beside
+from lobekit.io.channels import Course, role_by_name
+from lobekit.io.devices import find_device, label
+from lobekit.io.source import Blocks, Column, Pause, Source, block_rows
 
 MAX_RECORD_BYTES = 1 << 26
 _RECORDS, _SIGNALS = slice(236, 244), slice(252, 256)  # fields of the header
@@ -25,16 +23,17 @@ class _Records:
     def __init__(self, path: Path) -> None:
         self._path = path
         with path.open("rb") as file:
-            header = file.read(256)
+            header = file.read(256).replace(b"\0", b" ")
             signals = int(header[_SIGNALS])
-            self._header = header + file.read(256 * max(signals, 0))
+            self._header = _conforming(header + file.read(256 * max(signals, 0)), signals)
         if signals < 1 or len(self._header) < 256 * (signals + 1):
             raise ValueError(f"its header is too short for {signals} signals")
         self._is_bdf = header[0] == 0xFF
         first = 256 + 216 * signals
         lengths = [int(self._header[at : at + 8]) for at in range(first, first + 8 * signals, 8)]
         self.samples = sum(lengths)
-        self._bytes = self.samples * (3 if self._is_bdf else 2)
+        self._offsets = np.cumsum([0, *lengths]) * (3 if self._is_bdf else 2)
+        self._bytes = int(self._offsets[-1])
         if min(lengths) < 1 or self._bytes > MAX_RECORD_BYTES:
             raise ValueError(f"a record must hold every signal, within {MAX_RECORD_BYTES} bytes")
         self.count = (path.stat().st_size - len(self._header)) // self._bytes
@@ -52,101 +51,69 @@ class _Records:
         parse = edfio.read_bdf if self._is_bdf else edfio.read_edf
         return parse(data, header_encoding="latin-1")
 
+    def onsets(self) -> np.ndarray:
+        """Each record's start in seconds, with which EDF+ opens its first annotation signal."""
+        labels = [self._header[256 + 16 * i :][:16] for i in range(len(self._offsets) - 1)]
+        place = next((i for i, name in enumerate(labels) if name[1:15] == b"DF Annotations"), None)
+        if place is None:
+            raise ValueError("it may have pauses, but has no annotations to say where")
+        onsets = np.empty(self.count)
+        with self._path.open("rb") as file:
+            for record in range(self.count):
+                file.seek(len(self._header) + record * self._bytes + self._offsets[place])
+                onsets[record] = float(file.read(64).partition(b"\x14")[0])
+        return onsets
+
+
+def _conforming(header: bytes, signals: int) -> bytes:
+    """Some devices pad their fields with NULs, or write decimal commas."""
+    mended = bytearray(header.replace(b"\0", b" "))
+    for numbers in (slice(244, 252), slice(256 + 104 * signals, 256 + 136 * signals)):
+        mended[numbers] = mended[numbers].replace(b",", b".")
+    return bytes(mended)
+
 
 def _with_count(header: bytes, records: int) -> bytes:
     return header[: _RECORDS.start] + b"%-8d" % records + header[_RECORDS.stop :]
 
 
-def open_source(path: Path, refuse_jumps: bool) -> Source:
+def open_source(path: Path) -> Source:
     try:
         records = _Records(path)
         first = records.parse(0, 1)
         columns = [_describe(signal) for signal in first.signals]
+        rate = max(column.rate or 0 for column in columns)
+        may_pause = first.reserved.startswith(("EDF+D", "BDF+D"))
+        pauses = _pauses(records.onsets(), first.data_record_duration, rate) if may_pause else []
     except (ValueError, ArithmeticError, UnboundLocalError) as error:
         raise ValueError(f"not a readable EDF or BDF file: {error}") from None
-    may_pause = refuse_jumps and first.reserved.startswith(("EDF+D", "BDF+D"))
     padding = re.search(r" lobekit padding=(\d+)", first.local_recording_identification)
 
     def blocks(places: list[int]) -> Blocks:
         step = block_rows(records.samples)
         for start in range(0, records.count, step):
-            if may_pause and not records.parse(max(start - 1, 0), start + step).is_continuous:
-                raise ValueError("the recording has pauses; give --rate to join the parts")
             signals = records.parse(start, start + step).signals
             block = np.column_stack([signals[place].data for place in places])
             done = min(1, (start + step) / records.count)
             yield block[: len(block) - int(padding[1])] if padding and done == 1 else block, done
 
-    return Source(columns, blocks)
+    device = find_device(",".join(column.name for column in columns))[0]
+    for place, column in enumerate(columns):
+        role = role_by_name(column.name) and Course(column, place, blocks).role()
+        columns[place] = label(replace(column, aside=role or column.aside), device)
+    return Source(columns, blocks, pauses, rate)
 
 
 def _describe(signal: Any) -> Column:
-    aside = role_by_name(signal.label)
-    if signal.digital_min == signal.digital_max or signal.physical_min == signal.physical_max:
-        aside = aside or "not calibrated"
-    unit = signal.physical_dimension.strip()
-    return Column(signal.label.strip(), unit, signal.sampling_frequency, aside)
+    is_flat = signal.digital_min == signal.digital_max or signal.physical_min == signal.physical_max
+    name, unit = signal.label.strip(), signal.physical_dimension.strip()
+    return Column(name, unit, signal.sampling_frequency, "not calibrated" if is_flat else None)
 
 
-@contextmanager
-def writer(path: Path, labels: Labels) -> Iterator[Write]:
-    if labels.rate is None:
-        raise ValueError("EDF needs a sample rate; give --rate, or write CSV or NPY")
-    rate = Fraction(labels.rate).limit_denominator(1000)
-    if not 0 < 3 * rate.numerator * len(labels.channels) <= MAX_RECORD_BYTES:
-        raise ValueError(f"EDF's records cannot hold {labels.rate:.12g} Hz; write CSV or NPY")
-    units = [
-        re.sub("[µμ]", "u", unit).replace("°", "deg").replace("²", "2") for unit in labels.units
+def _pauses(onsets: np.ndarray, seconds: float, rate: float) -> list[Pause]:
+    gaps = (np.diff(onsets) - seconds).round(7).tolist()
+    return [
+        Pause(round(record * seconds * rate), gap if gap > 0 else None)
+        for record, gap in enumerate(gaps, 1)
+        if abs(gap) * rate > 0.5
     ]
-    for texts, room in ((labels.channels, 16), (units, 8)):
-        for text in texts:
-            if len(text) > room or not (text.isascii() and text.isprintable()):
-                raise ValueError(f"EDF has {room} ASCII characters for {text!r}; write CSV or NPY")
-    with spool_beside(path, len(units)) as spool:
-        yield spool.write
-        _encode(path, spool, labels.channels, units, rate)
-
-
-def _encode(path: Path, spool: Spool, names: list[str], units: list[str], rate: Fraction) -> None:
-    is_bdf = path.suffix.lower() == ".bdf"
-    file_type: Any = edfio.Bdf if is_bdf else edfio.Edf
-    signal_type: Any = edfio.BdfSignal if is_bdf else edfio.EdfSignal
-    length = _record_length(spool.rows, rate)
-    padding = -spool.rows % length
-    ranges = list(map(_physical_range, names, spool.low, spool.high))
-    with path.open("wb") as file:
-        for block in spool.blocks(length * block_rows(length * len(names))):
-            block = np.pad(block, ((0, -len(block) % length), (0, 0)), mode="edge")
-            signals = [
-                signal_type(
-                    x, float(rate), label=name, physical_dimension=unit, physical_range=span
-                )
-                for x, name, unit, span in zip(block.T, names, units, ranges, strict=True)
-            ]
-            part = file_type(signals, data_record_duration=float(length / rate))
-            part.local_recording_identification = f"Startdate X X X lobekit padding={padding}"
-            data, header_bytes = part.to_bytes(), part.bytes_in_header_record
-            if file.tell() == 0:
-                file.write(_with_count(data[:header_bytes], (spool.rows + padding) // length))
-            file.write(data[header_bytes:])
-
-
-def _record_length(rows: int, rate: Fraction) -> int:
-    """Samples a record: a divisor of `rows` if the header can state its duration exactly."""
-    for length in range(int(rate), max(int(rate) // 1000, rows // 10**7), -1):
-        if rows % length == 0:
-            seconds = length / rate
-            if (seconds * 10**6).denominator == 1 and length / float(seconds) == float(rate):
-                return length
-    return rate.numerator
-
-
-def _physical_range(name: str, low: float, high: float) -> tuple[float, float]:
-    if low == high:
-        high = low + 1
-    # The header states each limit in eight characters.
-    if high - low < 1e-6 or low <= -1e7 + 1 or high >= 1e8 - 1:
-        raise ValueError(
-            f"EDF cannot state {name!r}'s range, {low:g} to {high:g}; write CSV or NPY"
-        )
-    return float(np.floor(low * 1e5) / 1e5), float(np.ceil(high * 1e5) / 1e5)

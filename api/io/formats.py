@@ -1,27 +1,46 @@
-"""Which module handles which file. Each has `open_source` and `writer`."""
+"""Which module reads a file, with `open_source`, and which writes it, with `writer`."""
 
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-MODULES = {
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".txt": "csv",
-    ".wav": "wav",
-    ".edf": "edf",
-    ".bdf": "edf",
-    ".npy": "npy",
+_BOTH_WAYS = {".wav": "wav", ".npy": "npy"}
+WRITERS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], "text_writer"),
+    **dict.fromkeys([".edf", ".bdf"], "edf_writer"),
+    **_BOTH_WAYS,
 }
-_TEXT_ALIASES = (".log", ".dat", ".tab", ".asc")
+READERS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".lvm", ".log", ".dat", ".tab", ".asc"], "text"),
+    **dict.fromkeys([".edf", ".bdf"], "edf"),
+    **_BOTH_WAYS,
+    **dict.fromkeys([".fif", ".set", ".vhdr"], "mne"),
+    ".xdf": "xdf",
+    ".hea": "wfdb",
+    ".mat": "mat",
+}
+_HEADERS = {".dat": ".hea", ".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
+_EXTRAS = {"mne": "mne", "pyxdf": "xdf", "wfdb": "wfdb"}  # by the library that each installs
 
 
-def format_of(path: Path) -> ModuleType:
-    suffix = path.suffix.lower()
-    suffix = ".txt" if suffix in _TEXT_ALIASES else suffix
-    if suffix not in MODULES:
-        raise ValueError(f"unknown kind of file; the name must end in {', '.join(MODULES)}")
-    return import_module(f"lobekit.io.{MODULES[suffix]}")
+def main_file(path: Path) -> Path:
+    """The header that describes this file, if there is one beside it; or else the file."""
+    header = path.with_suffix(_HEADERS.get(path.suffix.lower(), path.suffix))
+    return header if header.exists() else path
+
+
+def format_of(path: Path, modules: dict[str, str]) -> ModuleType:
+    suffix = ".fif" if path.name.endswith(".fif.gz") else path.suffix.lower()
+    if suffix not in modules:
+        raise ValueError(f"unknown kind of file; the name must end in {', '.join(modules)}")
+    try:
+        return import_module(f"lobekit.io.{modules[suffix]}")
+    except ModuleNotFoundError as error:
+        if not (extra := _EXTRAS.get(str(error.name).partition(".")[0])):
+            raise
+        raise ValueError(
+            f'{suffix} files need {error.name}; run pip install "lobekit[{extra}]"'
+        ) from None
 
 
 def check_rate(rate: float | None) -> float | None:

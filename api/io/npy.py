@@ -8,11 +8,21 @@ from tokenize import TokenError
 import numpy as np
 from numpy.lib import format as npy
 
-from lobekit.io.channels import TEXT, set_aside
-from lobekit.io.source import Block, Blocks, Column, Labels, Source, Write, block_rows, check_shape
+from lobekit.io.channels import set_aside
+from lobekit.io.source import (
+    TEXT,
+    Block,
+    Blocks,
+    Column,
+    Labels,
+    Source,
+    Write,
+    block_rows,
+    check_shape,
+)
 
 
-def open_source(path: Path, refuse_jumps: bool) -> Source:
+def open_source(path: Path) -> Source:
     array = _map(path)
     fields = array.dtype.names
     if array.ndim not in ((1,) if fields else (1, 2)):
@@ -42,7 +52,7 @@ def open_source(path: Path, refuse_jumps: bool) -> Source:
 
     if labels := _read_labels(path, array.offset + array.nbytes, width):
         return Source(labels.columns(), blocks)
-    return Source(set_aside(columns, rows(0, list(range(width)))), blocks)
+    return Source([course.column for course in set_aside(columns, blocks)], blocks)
 
 
 def _is_real(dtype: np.dtype) -> bool:

@@ -1,16 +1,18 @@
 """Read a recording's signals, whole or block by block."""
 
+import warnings
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from lobekit.io.channels import Selection, name_uniquely, pick
-from lobekit.io.formats import check_rate, format_of
-from lobekit.io.source import Block
+from lobekit.io.formats import READERS, check_rate, format_of, main_file
+from lobekit.io.selection import Selection, name_uniquely, pick
+from lobekit.io.source import Block, Pause
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Recording:
     sample_rate: float | None
     left_out: dict[str, str]  # name: reason
     missing: int  # values that were filled in
+    pauses: list[Pause] = field(default_factory=list)
 
 
 class RecordingStream:
@@ -33,9 +36,18 @@ class RecordingStream:
         self.path = Path(path)
         self.progress, self.samples, self.missing = 0.0, 0, 0
         with self._naming_the_file():
-            rate = check_rate(rate)
+            self._given_rate = check_rate(rate)
             self.path.open("rb").close()  # the same OSError for every format
-            self._source = format_of(self.path).open_source(self.path, refuse_jumps=rate is None)
+            file = main_file(self.path)
+            self._source = format_of(file, READERS).open_source(file)
+        self.choose(channels)
+        if self._source.doubt and not self.sample_rate:
+            advice = "give the rate with --rate, or put the unit in the heading, as in 'time (ms)'"
+            warnings.warn(f"{self.path}: {self._source.doubt}; {advice}", stacklevel=3)
+
+    def choose(self, channels: Selection) -> None:
+        """Read other channels from now on, without surveying the file again."""
+        with self._naming_the_file():
             columns = name_uniquely(self._source.columns)
             wanted = pick(columns, channels)
             if not wanted:
@@ -44,15 +56,18 @@ class RecordingStream:
             first = self._first_values(wanted)
             empty = [place for place, value in zip(wanted, first, strict=True) if np.isnan(value)]
             if empty == wanted or (empty and channels is not None):
-                raise ValueError(f"channel {columns[empty[0]].name!r} holds no samples")
+                name = columns[empty[0]].name
+                raise ValueError(f"{name!r} holds no samples; choose others with --channels")
             self._places = [place for place in wanted if place not in empty]
             self._first = first[~np.isnan(first)]
             own_rate = columns[self._places[0]].rate
-            self.sample_rate = rate or check_rate(own_rate)
+            self.sample_rate = self._given_rate or check_rate(own_rate)
 
         self.channels = [columns[place].name for place in self._places]
         self.units = [columns[place].unit for place in self._places]
-        self.left_out: dict[str, str] = {}
+        share = (own_rate or 1) / (self._source.row_rate or own_rate or 1)
+        self.pauses = [Pause(round(at * share), seconds) for at, seconds in self._source.pauses]
+        self.left_out = dict(self._source.unread)
         for place in sorted(set(range(len(columns))) - set(self._places)):
             column = columns[place]
             reason = "not chosen" if column.rate == own_rate else f"sampled at {column.rate:g} Hz"
@@ -73,6 +88,17 @@ class RecordingStream:
                 self.samples += len(block)
                 yield np.ascontiguousarray(block)
         self.progress = 1.0
+
+    def stretches(self) -> Iterator[Block | None]:
+        """The same samples as `blocks()`, with None at each pause."""
+        pauses = deque(pause.sample for pause in self.pauses)
+        for block in self.blocks():
+            while pauses and pauses[0] < self.samples:
+                before, block = np.split(block, [pauses.popleft() - self.samples + len(block)])
+                if len(before):
+                    yield before
+                yield None
+            yield block
 
     def _filled(self, block: Block, last: Block) -> Block:
         for row, column in np.argwhere(np.isinf(block))[:1]:
@@ -113,11 +139,19 @@ def open_recording(
 def read(
     path: str | PathLike[str], channels: Selection = None, rate: float | None = None
 ) -> Recording:
-    """Read the signals of a CSV, TSV, TXT, WAV, EDF, BDF or NPY file.
+    """Read the signals of a recording.
 
-    `channels` takes names, numbers and ranges, as a list or as text such as "0-3,Fz"; numbers
-    count the signals from 0. `rate`, in hertz, overrides the file's.
+    Parameters
+    ----------
+    path : str or path
+        A text table, or a WAV, EDF, BDF, NPY, MAT, FIF, EEGLAB, BrainVision, XDF or WFDB file.
+    channels : str or list, optional
+        Names, numbers and ranges, such as ``"0-3,Fz"``. Numbers count the signals from 0.
+    rate : float, optional
+        The sample rate in hertz, in place of the file's.
     """
     file = open_recording(path, channels, rate)
     data = np.concatenate(list(file.blocks()))
-    return Recording(data, file.channels, file.units, file.sample_rate, file.left_out, file.missing)
+    return Recording(
+        data, file.channels, file.units, file.sample_rate, file.left_out, file.missing, file.pauses
+    )

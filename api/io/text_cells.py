@@ -1,125 +1,92 @@
-"""The meaning of one cell of a text table: a number, a time of day, a name or a unit."""
+"""The meaning of one cell of a text table: a number, a time stamp, a name or a unit."""
 
 import math
 import re
 from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
 
 Parser = Callable[[str], float]
 
 COMMENT = ("#", "%", "//", "```")
-_MISSING = {"", "-", "--", "?", ".", "–", "—", "na", "n/a", "nan", "null", "none"}
-_MISSING |= {"#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!"}  # from spreadsheets
-_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
+MISSING = {"", "-", "--", "?", ".", "–", "—", "na", "n/a", "nan", "null", "none"}
+MISSING |= {"#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!"}  # from spreadsheets
+STAMP = re.compile(r"(\d{4}-\d\d-\d\d)?[ T]?(?:(\d+):)?(\d+):(\d\d(?(2)(?:[.,]\d+)?|[.,]\d+))")
 _UNIT = re.compile(
-    r"[pnuµμmck]?(v|s|a|g|t|m|n|w|pa|hz|ohms?|volts?)|ft|h|min|(milli|micro)?(sec(ond)?s?|volts?)"
-    r"|m/s(\^?2|²)?|(rad|deg|°)(/s)?|dps|°?[cf]|deg ?c|%|db|bpm|rpm|mmhg|counts?|lsb|adu|a\.?u\.?"
-    r"|(hh?:)?mm?:ss?[.\w]*|sample (interval|#)",
-    re.IGNORECASE,
+    r"(?i)[pnuµμmck]?(v|s|a|g|t|m|n|w|pa|hz|ohms?|volts?)|(milli|micro)?(sec(ond)?s?|volts?)"
+    r"|ft|h|min|m/s(\^?2|²)?|(rad|deg|°)(/s)?|dps|°?[cf]|deg ?c|%|db|bpm|rpm|mmhg|counts?|lsb|adu"
+    r"|a\.?u\.?|(hh?:)?mm?:ss?[.\w]*|sample (interval|#)"
 )
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:[%s' \u2019\xa0\u202f]\d{3})+(?:[%s]\d*)?"
 _GROUPED_BY = {",": re.compile(_GROUPED % (",", ".")), ".": re.compile(_GROUPED % (".", ","))}
-_DRESSED_NUMBER = re.compile(r"\(?[-+]?[\d.,]+ ?([-)%]|[^\W\d]{1,3})?")
-_TIME_OF_DAY = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)|(\d+):(\d\d[.,]\d+)")
+_DRESSED_NUMBER = re.compile(r"(?!.*\..*\.)([a-zA-Z]+: ?)?\(?[-+]?[\d.,]+ ?([-)%]|[^\W\d]{1,3})?")
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in _MISSING
+    return cell.strip().lower() in MISSING
 
 
-def _unquoted(cell: str) -> str:
-    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell
-
-
-def _number(cell: str, decimal: str, grouping: str) -> float:
-    if is_missing(cell):
-        return math.nan
-    text = _unquoted(cell.strip()).replace("−", "-")
+def point_number(cell: str, decimal: str = ".", grouping: str = ",") -> float:
+    """NaN for anything but a number."""
+    text = re.sub("^'(.*)'$", r"\1", cell.strip()).replace("−", "-")
     if _GROUPED_BY[grouping].fullmatch(text):
         text = re.sub(rf"[^-\d{decimal}]", "", text)
-    if grouping in text or "_" in text:
-        raise ValueError(cell)
-    return float(text.replace(decimal, "."))
-
-
-def point_number(cell: str) -> float:
-    return _number(cell, ".", ",")
-
-
-def comma_number(cell: str) -> float:
-    return _number(cell, ",", ".")
-
-
-def time_of_day(cell: str) -> float:
-    """Seconds since midnight, whatever date stands beside them."""
-    if is_missing(cell):
-        return math.nan
-    if not (found := _TIME_OF_DAY.search(cell)):
-        raise ValueError(cell)
-    parts = [float(part.replace(",", ".")) for part in found.groups() if part]
-    return sum(part * 60**power for power, part in enumerate(reversed(parts)))
-
-
-def parse_or_nan(parser: Parser, cell: str) -> float:
     try:
-        return parser(cell)
+        return math.nan if grouping in text or "_" in text else float(text.replace(decimal, "."))
     except ValueError:
         return math.nan
 
 
-def reads(parser: Parser, cell: str) -> bool:
-    return not math.isnan(parse_or_nan(parser, cell))
+comma_number: Parser = partial(point_number, decimal=",", grouping=".")
+
+
+def stamp(cell: str) -> float:
+    """Seconds since 1970 if an ISO date stands before the time, or else since midnight."""
+    try:
+        date, hours, minutes, seconds = STAMP.findall(cell.replace(",", "."))[0]
+        day = (datetime.fromisoformat(date) - datetime(1970, 1, 1)).days if date else 0
+    except (IndexError, ValueError):
+        return math.nan
+    return day * 86_400 + int(hours or 0) * 3600 + int(minutes) * 60 + float(seconds)
 
 
 def is_number(cell: str) -> bool:
-    return reads(point_number, cell) or reads(comma_number, cell)
+    return not (math.isnan(point_number(cell)) and math.isnan(comma_number(cell)))
 
 
-def choose_parser(cells: Sequence[str], delimiter: str | None) -> Parser | None:
-    """How to read a column with these cells, or None if it is text."""
+def choose_parser(cells: Sequence[str], delimiter: str | None, usual: Parser) -> Parser | None:
+    """How to read a column with these cells, or None if they are text or empty."""
     cells = [cell.strip() for cell in cells if not is_missing(cell)]
-    points, commas = (sum(reads(p, c) for c in cells) for p in (point_number, comma_number))
+    parsers = (point_number, comma_number, stamp)
+    points, commas, stamps = (sum(not math.isnan(parse(c)) for c in cells) for parse in parsers)
     # Cells like (1.5) or 1.5 mV are a signal's, so they are refused, never dropped as text.
-    dressed = sum(bool(_DRESSED_NUMBER.fullmatch(c)) and c.count(".") < 2 for c in cells)
-    if 2 * max(points, commas, dressed) < len(cells):
-        return time_of_day if 2 * sum(reads(time_of_day, c) for c in cells) > len(cells) else None
+    dressed = sum(bool(_DRESSED_NUMBER.fullmatch(cell)) for cell in cells)
+    if not cells or 2 * max(points, commas, dressed) < len(cells):
+        return stamp if 2 * stamps > len(cells) else None
     if points != commas:
         return point_number if points > commas else comma_number
-    marked = [cell for cell in cells if "," in cell or "." in cell]
-    if not marked:
-        return comma_number if delimiter == ";" else point_number
+    if not (marked := [cell for cell in cells if "," in cell or "." in cell]):
+        return usual
     # Every marked cell is like 1,234. Beside a plain 987, the mark may well group thousands.
-    has_comma = "," in marked[0]
-    if (has_comma and delimiter == ",") or (
-        len(marked) < len(cells) and (has_comma or delimiter == ";")
-    ):
-        raise ValueError(
-            f"{marked[0]!r} may hold decimals or thousands; save it without thousands separators"
-        )
+    has_comma, is_mixed = "," in marked[0], len(marked) < len(cells)
+    if (has_comma and delimiter == ",") or (is_mixed and (has_comma or delimiter == ";")):
+        raise ValueError(f"{marked[0]!r} may hold decimals or thousands; save it without grouping")
     return comma_number if has_comma else point_number
 
 
 def is_unit(cell: str) -> bool:
-    return bool(_UNIT.fullmatch(bare_unit(cell)))
-
-
-def bare_unit(cell: str) -> str:
-    return cell.strip().strip("'()[]")
+    return bool(_UNIT.fullmatch(cell.strip(" \t'()[]")))
 
 
 def split_label(cell: str) -> tuple[str, str]:
-    """A header cell's name and unit; the inverse of `join_label`."""
-    label = cell.strip()
-    is_escaped = label.startswith("'") and _needs_escape(label[1:])
-    label = label[1:] if is_escaped else _unquoted(label)
-    found = re.fullmatch(r"(.*\S) ?[(\[]([^()\[\]]{1,20})[)\]]", label, re.DOTALL)
+    """A header cell's name and unit."""
+    is_escaped = (label := cell.strip()).startswith("'") and needs_escape(label[1:])
+    label = label[1:] if is_escaped else re.sub(r"^'(.*)'$", r"\1", label)
+    found = re.fullmatch(r"(.*\S) ?[(\[\uff08]([^()\[\]]{1,20})[)\]\uff09]", label, re.DOTALL)
     return (found[1], found[2]) if found and is_unit(found[2]) else (label, "")
 
 
-def join_label(name: str, unit: str) -> str:
-    """A header cell that is never taken for a formula, a comment or a number."""
-    label = f"{name} ({unit})" if is_unit(unit) else name
-    return f"'{label}" if _needs_escape(label) else label
-
-
-def _needs_escape(label: str) -> bool:
-    return label.lstrip(" ").startswith(_FORMULA + COMMENT) or is_number(label) or is_missing(label)
+def needs_escape(label: str) -> bool:
+    """Whether a header cell would be taken for a formula, a comment or a number."""
+    is_marked = label.lstrip(" ").startswith((*"=+-@\t\r\n", *COMMENT))
+    return is_marked or is_number(label) or is_missing(label)

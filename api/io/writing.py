@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lobekit.io.drafts import draft_of
-from lobekit.io.formats import check_rate, format_of
+from lobekit.io.formats import WRITERS, check_rate, format_of
 from lobekit.io.source import Labels, Write, check_shape
 
 
@@ -48,7 +48,7 @@ def open_output(
         raise ValueError(f"{len(labels.units)} units for {len(channels)} channels")
     if path.exists() and any(path.samefile(other) for other in inputs):
         raise ValueError(f"{path} is an input; choose another name for the output")
-    writer = format_of(path).writer
+    writer = format_of(path, WRITERS).writer
     with draft_of(path) as draft, writer(draft, labels) as write:
         yield (output := Output(write, len(channels)))
         if not output.samples:

@@ -70,8 +70,7 @@ def test_edf_with_a_pause(tmp_path):
     (path := tmp_path / "paused.edf").write_bytes(data)
     assert len(read(path).data) == 1000
     path.write_bytes(data.replace(b"+5\x14\x14", b"+7\x14\x14"))
-    with pytest.raises(ValueError, match="pauses"):
-        read(path)
+    assert read(path).pauses == [(500, 2), (600, None)]
     assert len(read(path, rate=100).data) == 1000
 
 

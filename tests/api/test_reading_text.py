@@ -1,10 +1,13 @@
 import re
+from itertools import chain, groupby
 
 import numpy as np
 import pytest
 
 from lobekit import open_recording, read
-from lobekit.io import csv as format_csv
+from lobekit.io import text as format_csv
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*no known unit")
 
 VALUES = np.random.default_rng(0).normal(size=(60, 3)).round(4) * 100
 VALUES = VALUES.round(2)
@@ -49,6 +52,7 @@ SAVED = {
     "dashes for units": HEADER + "s,-,-,-\n" + ROWS,
     "units in names": "time [s],Fz (uV),Cz (uV),Pz(uV)\n" + ROWS,
     "footer": CLEAN + "End of recording\n",
+    "totals": "".join(f"N,{x}\n" for x in CLEAN.splitlines()) + "Total,7.1,1,2,3\n",
     "header again": CLEAN.replace("\n0.120", f"\n{HEADER}0.120"),
     "row numbers": "".join(f"{i or ''},{x}\n" for i, x in enumerate(CLEAN.splitlines())),
     "unheaded row numbers": HEADER + "".join(f"{i},{x}\n" for i, x in enumerate(ROWS.split(), 1)),
@@ -56,6 +60,14 @@ SAVED = {
     "printed tuples": HEADER + re.sub("(.+)", r"(\1)", ROWS),
     "another rate": "# baud rate: 115200\n" + CLEAN,
     "unknown units": HEADER + "tick,gauss,gauss,gauss\n" + ROWS,
+    "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "windows-1252": (HEADER + "s,µV,µV,°C\n" + ROWS).encode("cp1252"),
+    "markers after some rows": re.sub(r"(?m)^(0\.1.0,.*)", r"\1,7", CLEAN),
+    "a marker after one row": re.sub(r"(?m)^(0\.120,.*)", r"\1,blink", CLEAN),
+    "events between rows": HEADER[:-1] + ",note\n" + ROWS.replace("0.120", "0.118,,,,go\n0.120", 1),
+    "numbered events": HEADER[:-1] + ",marker\n" + ROWS.replace("0.120", "0.118,,,,3\n0.120", 1),
+    "messages": CLEAN.replace("\n0.120", "\nLink lost, retrying\n0.119,reconnected\n0.120"),
+    "labelled values": re.sub(r"(.*),(.*),(.*),(.*)", r"time:\1 Fz:\2 Cz: \3, Pz=\4", ROWS),
     "text": "".join(f'{x},"eyes; open, 2"\n' for x in CLEAN.splitlines()),
 }
 
@@ -82,7 +94,10 @@ def test_without_a_header_time_is_known_by_its_values(load, above):
     [
         ([2 * i % 256 for i in range(500)], "index"),
         ([i // 2 % 100 for i in range(500)], "index"),
-        ([4 * i + i % 3 + 60_000 * (i > 400) for i in range(500)], "time"),
+        ([4 * i for i in range(500)], "time"),
+        ([4 * i + i % 3 + 60_000 * (i > 400) for i in range(500)], None),
+        ([*range(4500), *range(4500, 0, -9)], None),
+        ([20 + i // 100 for i in range(500)], None),
         ([i // 100 % 3 for i in range(500)], "status or label"),
         ([i % 7 * 0.3 for i in range(500)], None),
         ([0] * 500, None),
@@ -92,9 +107,37 @@ def test_a_column_is_judged_by_its_values(load, values, role):
     assert load(with_first_column("q", values)).left_out.get("q") == role
 
 
+def test_a_nameless_column_that_never_falls_is_time(load):
+    text = with_first_column("q", [4 * i + i % 3 + 60_000 * (i > 400) for i in range(500)])
+    with pytest.warns(UserWarning, match="no known unit; give the rate"):
+        recording = load(text.partition("\n")[2])
+    assert recording.left_out == {"column 1": "time"}
+    assert [pause.sample for pause in recording.pauses] == [401]
+
+
+@pytest.mark.parametrize("name", ["index", "time", "T", "trigger", "battery"])
+def test_a_name_alone_leaves_nothing_out(load, name):
+    values = np.random.default_rng(2).normal(size=300)
+    assert load(with_first_column(name, values)).channels == [name, "x"]
+
+
+def test_a_column_that_starts_late_is_a_signal(load):
+    for early in ("", "waiting"):
+        values = [early] * 4500 + list(np.random.default_rng(2).normal(size=5000))
+        recording = load(with_first_column("q", values))
+        assert (recording.channels, recording.missing) == (["q", "x"], 4500)
+        assert recording.data[4500:, 0].tolist() == values[4500:]
+
+
 def test_a_wide_table_is_not_taken_for_a_transposed_one(load):
     rows = np.random.default_rng(0).normal(size=(200, 600))
     assert load("\n".join(",".join(map(str, row)) for row in rows)).data.shape == (200, 600)
+
+
+def test_a_label_that_ends_in_a_digit_is_no_time_of_day(load):
+    recording = load("A0:12.25,Sensor 1:30.5\nA0:11.75,Sensor 1:31.5\n")
+    assert recording.channels == ["A0", "Sensor 1"]
+    assert recording.data.tolist() == [[12.25, 30.5], [11.75, 31.5]]
 
 
 def test_a_header_of_numbers(load):
@@ -151,12 +194,34 @@ def test_lost_rows_keep_their_place(load, name, stamp):
     assert recording.missing == 4
 
 
-@pytest.mark.parametrize("restart", [0, 5000])
-def test_a_jump_in_time_is_joined_only_on_request(load, restart):
+@pytest.mark.parametrize(("restart", "seconds"), [(0, None), (5000, 4999)])
+def test_a_jump_in_time_is_a_pause(load, restart, seconds):
     text = with_first_column("t", [i % 100 / 100 + i // 100 * restart for i in range(200)])
-    with pytest.raises(ValueError, match=r"jumps.*--rate"):
-        load(text)
-    assert len(load(text, rate=100).data) == 200
+    for recording in (load(text), load(text, rate=100)):
+        assert (len(recording.data), recording.sample_rate, recording.missing) == (200, 100, 0)
+        assert recording.pauses == [(100, seconds)]
+
+
+def test_a_pause_of_days_is_measured_by_the_date(load):
+    stamps = [f"2024-03-{5 + 2 * (i >= 50):02} 12:00:{i / 10:04.1f}" for i in range(100)]
+    assert load(with_first_column("when", stamps)).pauses == [(50, 2 * 86_400)]
+
+
+@pytest.mark.parametrize("chunk", [40, 700, 1 << 20])
+def test_stretches_break_at_pauses_and_need_no_second_parse(tmp_path, monkeypatch, chunk):
+    stamps = [i / 100 + 60 * (i >= 200) + 60 * (i >= 201) for i in range(900) if i not in (50, 51)]
+    (path := tmp_path / "paused.csv").write_text(with_first_column("t", stamps))
+    monkeypatch.setattr(format_csv, "_CHUNK", chunk)
+    whole, stream = read(path), open_recording(path)
+    path.unlink()
+    parts = [
+        list(run)
+        for is_pause, run in groupby(stream.stretches(), lambda b: b is None)
+        if not is_pause
+    ]
+    assert [sum(map(len, part)) for part in parts] == [200, 1, 699]
+    np.testing.assert_array_equal(np.concatenate(list(chain(*parts))), whole.data)
+    assert stream.pauses == whole.pauses == [(200, 60), (201, 60)]
 
 
 def test_blocks_join_up_and_can_be_read_again(tmp_path, monkeypatch):
@@ -188,7 +253,11 @@ def test_choosing_channels(load, selection, names):
     [
         ("", {}, "no rows of numbers"),
         (HEADER, {}, "no rows of numbers"),
-        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
+        (VALUES.tobytes(), {}, "not text"),
+        (HEADER + "".join(ROWS.splitlines(True)[::-1]), {}, "runs backwards; sort"),
+        ("acc: 1.5,2.5,1\nacc: 0.5,1.5,3\n", {}, "'acc: 1.5'"),
+        ("x:1 y:2\nu:3 v:4\n" * 20, {}, "different lines"),
+        ("t,x\n0.1,1.5\n0.2,2.5x\n0.3,2.1\n", {}, "line 3: '2.5x'"),
         (CLEAN + "0.240,1,2x,3\n", {}, "line 62: '2x'"),
         (CLEAN + "0.240,1,2,3,4\n", {}, "line 62: 5 cells"),
         (CLEAN + "0.240,1,inf,3\n", {}, "sample 60 of 'Cz' is infinite"),

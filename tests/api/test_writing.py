@@ -3,6 +3,7 @@ import csv
 import mne
 import numpy as np
 import pandas as pd
+import pyedflib
 import pytest
 from scipy.io import wavfile
 
@@ -36,10 +37,48 @@ def test_what_is_written_reads_back(tmp_path, suffix, rate, monkeypatch):
 def test_other_programs_read_it(tmp_path):
     np.testing.assert_array_equal(np.load(write(tmp_path / "x.npy")), VALUES)
     np.testing.assert_allclose(pd.read_csv(write(tmp_path / "x.csv"), index_col=0), VALUES)
-    np.testing.assert_allclose(wavfile.read(write(tmp_path / "x.wav"))[1], VALUES, rtol=1e-6)
+    quiet = VALUES / 5000
+    np.testing.assert_allclose(wavfile.read(write(tmp_path / "x.wav", quiet))[1], quiet, rtol=1e-6)
     raw = mne.io.read_raw(write(tmp_path / "x.edf"), verbose="error")
-    assert (raw.ch_names, raw.info["sfreq"]) == (NAMES, 250)
-    np.testing.assert_allclose(raw.get_data()[0] * 1e6, VALUES[:, 0], atol=1e-4)
+    assert (raw.ch_names, raw.info["sfreq"], raw.n_times) == (NAMES, 250, 1250)
+    np.testing.assert_allclose(raw.get_data()[0, :1001] * 1e6, VALUES[:, 0], atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")
+def test_a_loud_wav_file_is_scaled_so_that_no_player_clips(tmp_path):
+    played = wavfile.read(write(tmp_path / "x.wav"))[1]
+    assert 0.5 < abs(played).max() <= 1
+    np.testing.assert_allclose(played * 8192, VALUES, rtol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", [".edf", ".bdf"])
+@pytest.mark.parametrize(
+    ("rate", "width", "size"),
+    [(250, 3, 1e-5), (12.8, 3, 1e-12), (1000 / 3, 2, 1e9), (2048, 64, 1), (256.031, 8, 1e-7)],
+)
+def test_edf_follows_the_specification_at_any_size(tmp_path, suffix, rate, width, size):
+    values = np.random.default_rng(0).normal(size=(3000, width)) * size
+    names = [f"E{i}" for i in range(width)]
+    path = write(tmp_path / f"x{suffix}", values, names, rate, ["V"] * width)
+    with pyedflib.EdfReader(str(path)) as file:
+        theirs = np.array([file.readSignal(i) for i in range(width)])
+        seconds, rates = file.datarecord_duration, [file.getSampleFrequency(0)]
+        assert (path.stat().st_size - 256 * (width + 1)) / file.datarecords_in_file <= 61_440
+    raw, ours = mne.io.read_raw(path, verbose="error"), read(path)
+    assert seconds % 1 == 0 or rate in (2048, 256.031)
+    assert [*rates, raw.info["sfreq"], ours.sample_rate] == pytest.approx([rate] * 3, rel=1e-8)
+    for found in (theirs.T[:3000], raw.get_data().T[:3000], ours.data):
+        np.testing.assert_allclose(found, values, atol=1e-4 * size, rtol=0)
+
+
+@pytest.mark.parametrize("suffix", ERRORS)
+def test_an_output_replaces_only_its_own_kind(tmp_path, suffix):
+    path = write(tmp_path / f"x{suffix}")
+    assert len(read(write(path, VALUES[:500])).data) == 500
+    path.write_bytes(model := b"PK\x03\x04 a model")
+    with pytest.raises(ValueError, match="holds a model"):
+        write(path)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], model)
 
 
 @pytest.mark.parametrize("rate", [None, 250])
@@ -90,7 +129,7 @@ def test_an_input_is_never_replaced(tmp_path):
         ("x.edf", {"rate": None}, "needs a sample rate"),
         ("x.edf", {"rate": 1e9}, "cannot hold"),
         ("x.edf", {"names": ["a", "b", "c" * 17]}, "16 ASCII"),
-        ("x.edf", {"values": VALUES * 1e-12}, "range"),
+        ("x.edf", {"values": VALUES * 1e120}, "range"),
         ("x.wav", {"values": VALUES * 1e300}, "too large"),
         ("x.csv", {"values": VALUES[:, :2]}, "block must be"),
         ("x.csv", {"values": VALUES[:0]}, "no samples"),
