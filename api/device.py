@@ -152,7 +152,10 @@ class Device:
         return outputs
 
     def listen(self) -> Iterator[tuple[int, NDArray[Any]]]:
-        """The index and outputs of each sample from the device's sensor. Gaps are losses."""
+        """The index and outputs of each sample from the device's sensor. Gaps are losses.
+
+        A model that answers once a window sends only its answers; `status` counts its losses.
+        """
         if not self._report().has_sensor:
             raise DeviceError("this firmware was built without a sensor")
         index = 0
@@ -292,7 +295,14 @@ def build_firmware(
     elf = Path(out_dir or source.path / "build") / f"{source.manifest.name}-{chosen.name}.elf"
     sensor = Path(sensor) if sensor else None
     image = build_application(
-        source.code, chosen, elf, compiler=compiler, sensor=sensor, sample_rate=rate, baud=baud
+        source.code,
+        chosen,
+        elf,
+        compiler=compiler,
+        sensor=sensor,
+        sample_rate=rate,
+        windowed=source.model.pipeline_.plan.output.period > 1,
+        baud=baud,
     )
     return write_formats(image)
 
@@ -313,7 +323,8 @@ def _sensor_rate(model: Estimator, given: float | None) -> float | None:
 
 def _pace(source: Folder, board: Board, baud: int, compiler: str | None) -> Pace:
     pipeline = source.model.pipeline_
-    line = (board.clock_hz, baud, pipeline.outputs * pipeline.output_type.itemsize)
+    output_bytes = pipeline.outputs * pipeline.output_type.itemsize
+    line = (board.clock_hz, baud, output_bytes, pipeline.plan.output.period)
     try:
         cost = profile(source.path, core=board.core.name, compiler=compiler)
     except MissingToolError as error:

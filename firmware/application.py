@@ -46,6 +46,7 @@ def build_application(
     compiler: str | None = None,
     sensor: Path | None = None,
     sample_rate: float | None = None,
+    windowed: bool = False,
     baud: int = BAUD,
     uart: bool = True,
 ) -> Image:
@@ -68,6 +69,7 @@ def build_application(
         "BAUD": baud,
         "HAS_SENSOR": int(bool(sensor)),
         "SAMPLE_MILLIHERTZ": round(1000 * (sample_rate or 0)),
+        "WINDOWED": int(windowed),
         "RULES": f"{manifest.rules or 0}u",
         "CHANNELS": f"{channels_digest(manifest.channels)}u",
         "STORE_BYTES": store_bytes,

@@ -10,11 +10,12 @@ _CRC_CYCLES = 64  # for each byte
 
 @dataclass(frozen=True)
 class Pace:
-    """Each sample is stepped and then sent. Steps are in cycles."""
+    """Each sample is stepped, and one in every `window` is sent. Steps are in cycles."""
 
     clock_hz: float
     baud: int
     output_bytes: int
+    window: int = 1
     mean_step: float = 0
     worst_step: float = 0
 
@@ -26,9 +27,8 @@ class Pace:
     @property
     def highest_rate(self) -> float:
         """A sensor holds its sample until the next, so one step may take up to two periods."""
-        mean, worst = (
-            self.line_seconds + step / self.clock_hz for step in (self.mean_step, self.worst_step)
-        )
+        mean = self.mean_step / self.clock_hz + self.line_seconds / self.window
+        worst = self.worst_step / self.clock_hz + self.line_seconds
         return min(1 / mean, 2 / worst)
 
     def check(self, rate: float, board: str) -> None:

@@ -1,5 +1,6 @@
 """`lobekit stream`."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
@@ -75,8 +76,8 @@ def command(
         if push:
             device.push(lobekit.load(push))
         if recording and out:
-            blocks = terminal.tracked(recording, "Running", ROWS_AT_A_TIME)
-            write_outputs(device.model, recording, map(device.stream, blocks), out)
+            blocks = terminal.tracked(recording, "Running", ROWS_AT_A_TIME, pauses=True)
+            write_outputs(device.model, recording, _played(device, blocks), out)
         if pull:
             device.pull().save(pull)
         status = device.status()
@@ -88,7 +89,8 @@ def command(
         )
     if recording:
         terminal.print_input(recording)
-        print(f"Wrote {out}")
+        delay = device.model.pipeline_.plan.output.delay
+        print(f"Wrote {out}" + (f": the live outputs, {delay} samples late" if delay else ""))
     print(
         f"The device has taken {status.samples:,} samples and has "
         f"{'' if status.converged else 'not '}converged."
@@ -106,6 +108,15 @@ def command(
         print(f"  Its state {kept}.")
     if pull:
         print(f"Saved what it has learned as {pull}")
+
+
+def _played(device: Any, blocks: Iterable[Any]) -> Iterator[Any]:
+    """None among the blocks is a pause, of which a version 1 device cannot be told."""
+    for block in blocks:
+        if block is not None:
+            yield device.stream(block)
+        elif not device._is_version_1:
+            device.restart_filters()
 
 
 def _unused_name(file: Path) -> Path:

@@ -209,6 +209,16 @@ static void take(uint8_t byte)
 }
 
 #if HAS_SENSOR
+/* A model that answers once a window gives zeros in between, which would only fill the line. */
+static bool is_worth_sending(const lk_output *y)
+{
+    bool any = !WINDOWED;
+    for (int i = 0; i < LK_OUTPUTS; i++) {
+        any |= y[i] != 0;
+    }
+    return any;
+}
+
 static void idle(void)
 {
     static message reading;
@@ -222,7 +232,9 @@ static void idle(void)
     bool accepted = step(x, reading.payload.outputs);
     reading.kind = READING;
     reading.result = accepted ? DONE : BAD_SAMPLE;
-    frame_send(&reading, HEADER_BYTES + (accepted ? OUTPUT_BYTES : 0));
+    if (!accepted || is_worth_sending(reading.payload.outputs)) {
+        frame_send(&reading, HEADER_BYTES + (accepted ? OUTPUT_BYTES : 0));
+    }
     reading.sequence++;
     if (--until_save == 0) {
         save();

@@ -353,3 +353,15 @@ def test_the_stream_command_replaces_no_file_that_it_should_not(
     assert main(words) == 0
     assert len(read("rec-outputs-2.csv").data) == 20
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_the_stream_command_restarts_the_filters_at_a_pause(project, arm, mixture, tmp_path):
+    model, folder = project(sample_rate=250, highpass=1)
+    times = np.arange(200) / 250 + 60 * (np.arange(200) >= 120)
+    file, out = tmp_path / "rec.csv", tmp_path / "out.npy"
+    table = np.column_stack([times, mixture[:200]])
+    np.savetxt(file, table, delimiter=",", header="time,a,b,c", comments="")
+    words = [str(file), "--folder", str(folder), "--emulate", "mps2-an385", "-o", str(out)]
+    assert main(["stream", *words]) == 0
+    before, after = model.stream(mixture[:120]), model.restart_filters().stream(mixture[120:200])
+    assert np.array_equal(np.load(out), np.vstack([before, after]))

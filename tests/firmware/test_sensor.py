@@ -3,11 +3,12 @@
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from lobekit import LCA, generate
+from lobekit import LCA, VibrationMonitor, generate
 from lobekit.device import Device, build_firmware
 from lobekit.firmware.application import build_application
 from lobekit.firmware.board import C_DIR, load_board
@@ -18,6 +19,7 @@ from lobekit.firmware.ports import EmulatedPort
 from lobekit.firmware.tools import run
 
 IDLE_SENSOR = '#include "model.h"\nint read_sensor(model_input *x) { (void)x; return 0; }\n'
+RAMP = "static int n; *x = (model_input)(n * n % 31); return n < 640 && ++n;"
 
 # It holds only its latest sample, at 250 Hz, and its 20th read takes 25 periods.
 STALLING_SENSOR = """
@@ -114,4 +116,16 @@ def test_a_sensor_needs_a_rate_to_be_checked(arm, tmp_path):
 
 
 def test_one_slow_step_may_take_two_periods():
-    assert Pace(1e6, 10**9, 0, 100, 4000).highest_rate == pytest.approx(500, rel=1e-3)
+    assert Pace(1e6, 10**9, 0, 1, 100, 4000).highest_rate == pytest.approx(500, rel=1e-3)
+
+
+def test_a_windowed_model_sends_only_its_answers_and_so_outruns_its_line(arm, tmp_path):
+    (sensor := tmp_path / "sensor.c").write_text(IDLE_SENSOR.replace("(void)x; return 0;", RAMP))
+    model = VibrationMonitor(sample_rate=500, window=0.128).start(1)
+    firmware = build_firmware(generate(model, tmp_path / "m"), "mps2-an386", sensor=sensor)
+    image = SimpleNamespace(board=load_board("mps2-an386"), elf=firmware.elf)
+    expected = model.restart_filters().stream(np.arange(640.0)[:, None] ** 2 % 31)
+    with closing(EmulatedPort("the board", emulator_command(image, "qemu"))) as port:
+        indices, outputs = zip(*islice(Device(port, model, timeout=60).listen(), 10), strict=True)
+    assert indices == tuple(range(63, 640, 64))
+    assert np.array_equal(outputs, expected[63::64])

@@ -1,15 +1,18 @@
-"""Every estimator of the zoo on every board where it fits.
+"""Every estimator of each family of the zoo, on every board where it fits.
 
 By default each meets each core in one of the two formats, and one of Renode's boards.
 LOBEKIT_BOARDS=all runs every estimator in both formats on every board.
 """
 
 import os
+import pkgutil
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 import pytest
-from zoo import DEVICE_FORMATS, MODELS, build, rough_signal
+import zoo
+from zoo import DEVICE_FORMATS, build, rough_signal
 
 from lobekit import generate
 from lobekit.device import connect
@@ -25,9 +28,10 @@ ON_EVERY_ARM_BOARD = ("LCA", "CCIPCA", "Infomax")  # in test_bit_exactness.py
 
 def cases():
     firsts = {}
-    for name, (estimator, inputs, parameters) in MODELS.items():
-        if inputs > 1:
-            firsts.setdefault((estimator, "exclude" in parameters), name)
+    for family in pkgutil.iter_modules(zoo.__path__):
+        for name, (estimator, inputs, _) in import_module(f"zoo.{family.name}").MODELS.items():
+            if inputs > 1:
+                firsts.setdefault((estimator, family.name), name)
     for i, ((estimator, _), name) in enumerate(firsts.items()):
         if os.environ.get("LOBEKIT_BOARDS") == "all":
             yield from ((name, dtype, board) for dtype in DEVICE_FORMATS for board in BOARDS)
