@@ -43,7 +43,7 @@ def command(
     recording = open_for(model, file, channels, rate)
     exclusion.impose(model, recent_rows(recording) if exclusion.needs_samples else None)
     before = model.saturations_
-    outputs = model._apply(terminal.tracked(recording, "Running"), learn)
+    outputs = model._apply(terminal.tracked(recording, "Running", pauses=True), learn)
     names = write_outputs(model, recording, outputs, out)
     if clipped := model.saturations_ - before:
         warnings.warn(

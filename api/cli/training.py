@@ -28,9 +28,9 @@ def learn(
     recent = recent_rows(recording)
 
     def blocks() -> Iterable[Array | None]:
-        if len(recent) == recording.samples and not getattr(recording, "pauses", None):
+        if len(recent) == recording.samples and not recording.pauses:
             return [recent]
-        return terminal.tracked(recording, "Learning")
+        return terminal.tracked(recording, "Learning", pauses=True)
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the report says
         if resumed:

@@ -113,7 +113,9 @@ class Learner(Estimator):
     def _fit_afresh(self, recording: Recording, samples: Array) -> None:
         """What was excluded stays excluded, under whatever number it gets."""
         self._take_up_edits()
-        patterns = [] if self._listed is None else excluded_patterns(self.pipeline_, self.state_)
+        patterns: Any = (
+            [] if self._listed is None else excluded_patterns(self.pipeline_, self.state_)
+        )
         if len(patterns):
             self.exclude = []
         super()._fit_afresh(recording, samples)

@@ -81,3 +81,15 @@ def test_a_duplicated_channel_is_not_likened_to_an_empty_component(dtype, max_it
         model = lobekit.OnlineICA(dtype=dtype, max_iter=max_iter).fit(samples)
         cleaned = model.clean(samples, picking.like_channel(model, samples, 0))
         assert abs(np.corrcoef(cleaned[:, 0], sources[:, 0])[0, 1]) < 0.2
+
+
+@pytest.mark.parametrize("max_iter", [1, 200])
+def test_the_filters_restart_at_a_pause(max_iter, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    after = np.arange(len(X)) >= 3000
+    table = np.column_stack([np.arange(len(X)) / 250 + 700 * after, X + 5000 * after[:, None]])
+    np.savetxt("paused.csv", table, "%.4f", ",", header="time,a,b,c,d", comments="")
+    assert cli.main(f"fit paused.csv --highpass 1 --set max_iter={max_iter}".split()) == 0
+    assert cli.main(["apply", "paused.npz", "paused.csv", "-o", "out.npy"]) == 0
+    assert angle_error(lobekit.load("paused.npz").components_, MIXING) < 0.07
+    assert abs(np.load("out.npy")).max() < 15
