@@ -25,14 +25,15 @@ MAX_SOURCES = 32
 # What each output is taken for
 ORDER = 5  # of its predictor
 RIDGE = 0.5  # keeps predictors from amplifying sensor noise
-STEADY_BITS = 2  # predictors have a memory of 2**this times the usual
+STEADYING = 128  # samples added to a predictor's memory, so that it is not erratic at first
 LOOKAHEAD = 6  # samples by which the envelope leads, so that it has risen before a burst counts
 RELEASE = 0.05  # the rate at which the envelope falls
-LEAK_BITS = 4  # it is at least a quarter of the mean square of all outputs, over 2**this
+LEAK_BITS = 6  # it is at least a quarter of the mean square of all outputs, over 2**this
 FLOOR, BOOST = 0.02, 0.15  # a weight is q + BOOST q^2, for q = 1 / (envelope + FLOOR)
 PIVOT = 0.785  # mean size over RMS: 0.71 if Laplace, 0.80 if Gaussian, 0.87 if uniform
 PEAKED, PEAKED_LIMIT, KNEE = 60, 5, 0.25  # the bend below the pivot
 FLAT, FLAT_LIMIT, FLAT_CLIP = 25, 0.55, 3  # and above it
+LEAST_NEWS = 1 / 8  # what a sample of a smooth output is worth to its bend
 
 # Steering
 LONGEST_STEP = 0.125
@@ -95,7 +96,7 @@ class Temporal(Unmixer):
             "autocorrelations": ORDER + 1,
             "taps": ORDER,
         }
-        vectors = ("envelope", "power", "size", "inside", "lean", "memory", "rate")
+        vectors = ("envelope", "power", "size", "inside", "lean", "memory", "rate", "steady_rate")
         return [
             *((name, f.real, (count, k)) for name, count in rows.items()),
             *((name, f.real, (k,)) for name in vectors),
@@ -142,7 +143,8 @@ class Temporal(Unmixer):
         past, rate = f.wide(state["past"][LOOKAHEAD:]), f.wide(state["rate"])
         y = past[0]
         quiet = np.array([f.div(f.signal(1), e + f.signal(FLOOR)) for e in state["envelope"]])
-        weight = f.times(rate, f.mul(quiet, f.signal(1) + f.mul(quiet, f.signal(BOOST))))
+        quiet = f.mul(quiet, f.signal(1) + f.mul(quiet, f.signal(BOOST)))
+        weight, steady = f.times(rate, quiet), f.times(f.wide(state["steady_rate"]), quiet)
 
         seen = y[:, None]  # [j, i]: output j through predictor i
         for taps, earlier in zip(f.wide(state["taps"]), past[1:], strict=True):
@@ -150,7 +152,7 @@ class Temporal(Unmixer):
         rows, columns = self._halves
         for name, values, weights in (
             ("covariances", seen[columns], f.times(weight, seen)[rows]),
-            ("autocorrelations", past, f.times(f.shift(weight, -STEADY_BITS), y)),
+            ("autocorrelations", past, f.times(steady, y)),
             ("bends", y[:, None], f.times(rate, self._bend(f, state, y))),
         ):
             state[name] = f.tally(f.wide(state[name]), values, weights)
@@ -171,9 +173,9 @@ class Temporal(Unmixer):
         gathered = f.wide(self.inputs * (int(state["period"]) - 1)) * f.signal(1 / UNIT)
         memory = f.wide(state["memory"][c])
         for name in ("covariances", "bends", "autocorrelations"):
-            added = f.shift(gathered, -STEADY_BITS) if name == "autocorrelations" else gathered
+            held = memory + f.signal(STEADYING / UNIT) if name == "autocorrelations" else memory
             old = f.wide(state[name][:, c])
-            faded = f.tally(old, old, -f.ratio(added, memory + added))
+            faded = f.tally(old, old, -f.ratio(gathered, held + gathered))
             state[name][:, c] = 0 if abs(old).max() > f.signal(LARGEST) else faded
 
         rms = f.sqrt(state["power"][c] + f.signal(TINY))
@@ -252,18 +254,21 @@ class Temporal(Unmixer):
             lean = min(f.mul(peaked, f.signal(PEAKED)), f.signal(PEAKED_LIMIT))
         else:
             lean = max(f.mul(peaked, f.signal(FLAT)), -f.signal(FLAT_LIMIT))
-        own = clip(f.wide(state["covariances"][self._entry[c, c], c]), f.signal(2))
+        # The bend must not outweigh the covariance, or two outputs could settle on one source.
+        diagonal = clip(f.wide(state["covariances"][self._entry.diagonal(), c]), f.signal(2))
+        own = min(f.shift(diagonal.min(), 1), diagonal[c])
         state["lean"][c] = f.mul(f.mul(lean, own), self._news(f, state, c))
 
     def _news(self, f: Format, state: State, i: int) -> Values:
-        """One for a white output, and near zero for a smooth one."""
+        """One for a white output, and LEAST_NEWS for a smooth one."""
         still, next_to = f.shift(f.wide(state["autocorrelations"][:2, i]), -1)
         alike = f.div(max(next_to, f.signal(0)), abs(still) + f.signal(TINY))
-        return f.signal(1) - min(alike, f.signal(1))
+        return f.signal(1) - min(alike, f.signal(1 - LEAST_NEWS))
 
     def remember(self, f: Format, state: State, i: int, memory: Values) -> None:
         state["memory"][i] = memory = max(memory, f.signal(FIRST_MEMORY * self.inputs / UNIT))
         state["rate"][i] = f.ratio(f.signal(1 / UNIT), memory)
+        state["steady_rate"][i] = f.ratio(f.signal(1 / UNIT), memory + f.signal(STEADYING / UNIT))
 
     def _close_round(self, f: Format, state: State, gathered: Values) -> None:
         if wander.grow_older(f, state, gathered):

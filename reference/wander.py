@@ -35,7 +35,7 @@ def chance(k: int) -> float:
 
 
 def span(f: Format, k: int, news: Values) -> Values:
-    return f.div(f.signal(max(SPAN, 64 * k) / UNIT), max(news, f.signal(1 / 8)))
+    return f.div(f.signal(max(SPAN, 64 * k) / UNIT), news)
 
 
 def grow_older(f: Format, state: State, time: Values) -> bool:

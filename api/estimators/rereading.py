@@ -82,7 +82,7 @@ def _in_fixed_point(stage: Temporal, learned: State, like: State) -> State:
 
     state = np.zeros_like(like)
     for name in learned.dtype.names:
-        bits = RATE_BITS if name in ("taps", "rate") else SIGNAL_BITS
+        bits = RATE_BITS if name in ("taps", "rate", "steady_rate") else SIGNAL_BITS
         state[name] = (
             stored(learned[name], bits) if learned[name].dtype.kind == "f" else learned[name]
         )
