@@ -13,6 +13,12 @@ LK_INLINE lk_real lk_clip(lk_real a, lk_real limit) { return lk_min(lk_max(a, -l
 /* Clips to a signed integer of fewer than 32 bits. */
 LK_INLINE int32_t lk_saturate(int32_t a, int bits)
 {
+#if LK_HAS_DSP && defined(__OPTIMIZE__)
+    if (__builtin_constant_p(bits)) { /* in a loop, gcc misses that this is one instruction */
+        __asm__("ssat %0, %1, %2" : "=r"(a) : "i"(bits), "r"(a));
+        return a;
+    }
+#endif
     const int32_t high = (INT32_C(1) << (bits - 1)) - 1;
     return lk_min(lk_max(a, -high - 1), high);
 }
