@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lobekit.reference import drift
+from lobekit.reference import drift, reliability
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import Format, Values
 from lobekit.reference.lobes import FixedLobes, FloatLobes, Lobes
 from lobekit.reference.stage import COUNT_LIMIT, Field, Stage, State, Verdict
 from lobekit.reference.upkeep import REVIEW_HITS, YOUNG_HITS, Upkeep
 
-MATURE_HITS = 500
-EARLY_HITS = 2 * REVIEW_HITS  # below this the amnesic weight changes too fast to be cached
+# A lobe is tended at every hit while it is young, and at every TEND_HITS-th after that.
+TENDER_HITS, TEND_HITS = 1024, 16
+AGEING_TURNS, REVIEW_TURNS = 4, 16  # one turn in so many has this chore; the rest watch the outputs
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,11 @@ class Lca(Stage):
     def fields(self, f: Format) -> list[Field]:
         lobes = self.lobes(f)
         return [
-            ("settled", np.uint32, ()),  # every lobe has a direction, and no review is due
+            ("settled", np.uint32, ()),  # every lobe has a direction
             ("hits", np.uint32, (self.components,)),
             *lobes.fields(),
             ("vacant", np.uint32, ()),  # otherwise, the lobe in question
+            *reliability.fields(lobes),
             *(self.upkeep.fields(lobes) if self.upkeep else []),
             *(drift.fields(lobes) if self.watches_drift else []),
         ]
@@ -69,26 +71,36 @@ class Lca(Stage):
             return Verdict.TRUST
         # The paper counts the hit afterwards, which would discard the seed at its first win.
         hits[j] += 1
-        if not EARLY_HITS <= hits[j] < 2**31 or hits[j] % REVIEW_HITS == 0:
-            if hits[j] >= COUNT_LIMIT:
-                self._halve_hits(lobes, state)
-            n = int(hits[j])
-            if isinstance(lobes, FixedLobes):
-                lobes.grow_older(state, j, n if n < EARLY_HITS else n + REVIEW_HITS // 2)
-            if self.watches_drift and drift.look(lobes, state, j):
+        if not TENDER_HITS <= hits[j] < 2**31 or hits[j] % TEND_HITS == 0:
+            if self._tend(lobes, state, j, y):
                 return Verdict.CHANGED
-            if self.upkeep and self.upkeep.due(n):
-                # The review takes the next sample's turn, which bounds the time of a step.
-                state["settled"], state["vacant"], state["reviewing"] = 0, j, 1
+            if not (state["settled"] and hits[j]):  # a lobe is to be re-seeded, or this one is gone
+                return Verdict.TRUST
         lobes.pull(state, j, x, y[j])  # step 2c
         return Verdict.TRUST
 
+    def _tend(self, lobes: Lobes, state: State, j: int, y: Values) -> bool:
+        """One chore at a time, so that no step is long. True if the lobes are drifting."""
+        if state["hits"][j] >= COUNT_LIMIT:
+            self._halve_hits(lobes, state)
+        n = int(state["hits"][j])
+        spacing = 1 if n < TENDER_HITS else TEND_HITS
+        turn = n // spacing
+        if turn % AGEING_TURNS == 0:
+            if isinstance(lobes, FixedLobes):
+                lobes.grow_older(state, j, n + spacing * AGEING_TURNS // 2)
+            return self.watches_drift and drift.look(lobes, state, j)
+        if self.upkeep and turn % REVIEW_TURNS == 1 and n > REVIEW_HITS:
+            self.upkeep.review(lobes, state, j, y)
+        else:
+            reliability.look(lobes, state, y)
+            if isinstance(lobes, FixedLobes):
+                lobes.relevel(state, state["sizes"][j])
+        return False
+
     def _settle(self, lobes: Lobes, state: State, x: Values) -> None:
         j = int(state["vacant"])
-        if self.upkeep and state["reviewing"]:
-            state["settled"], state["reviewing"] = 1, 0
-            self.upkeep.review(lobes, state, j)
-        elif self.upkeep and state["hits"][j]:
+        if self.upkeep and state["hits"][j]:
             state["settled"] = self.upkeep.reseed(lobes, state, j, x)
         elif lobes.seed(state, j, x):  # step 1
             state["hits"][j] = 1
@@ -102,6 +114,7 @@ class Lca(Stage):
 
     def reopen(self, f: Format, state: State) -> None:
         state["hits"] = np.minimum(state["hits"], YOUNG_HITS)
+        state["rounds"] = 0
         if f.fixed:
             state["masses"] = 0
         if self.watches_drift:
@@ -109,8 +122,26 @@ class Lca(Stage):
         if self.upkeep:
             self.upkeep.reopen(self.lobes(f), state)
 
+    def uncertainty(self, f: Format, state: State) -> Values:
+        return reliability.errors(self.lobes(f), state)
+
     def converged(self, f: Format, state: State) -> bool:
-        return bool(np.minimum(state["hits"], 2 * MATURE_HITS).mean() >= MATURE_HITS)
+        return bool(self.uncertainty(f, state).max() < f.signal(reliability.TRUSTED))
+
+    def limit_hits(self, f: Format, state: State, total: int) -> None:
+        """Make the lobes as young as if they had shared so many samples."""
+        lobes, hits = self.lobes(f), state["hits"]
+        hits[:] = np.maximum(np.rint(hits * min(total / max(hits.sum(), 1), 1)), hits > 0)
+        if self.upkeep:
+            self.upkeep.open_window(lobes, state)
+        if isinstance(lobes, FixedLobes):
+            squares = state["masses"] * state["forgetting"].astype(np.float64)
+            for j, n in enumerate(hits):
+                lobes.grow_older(state, j, max(int(n), YOUNG_HITS))
+            state["masses"] = np.minimum(state["masses"], squares / state["forgetting"])
+
+    def upgrade(self, f: Format, state: State, old: dict[str, Any]) -> None:
+        state["settled"] |= old[self.name].get("reviewing", 0)  # a review no longer takes a sample
 
     def unit(self, f: Format, input_unit: float) -> float:
         return input_unit * self.lobes(f).unit

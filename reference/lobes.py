@@ -6,7 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.reference.amnesic import Amnesic
-from lobekit.reference.formats import Format, Values, ceil_log2, divide, quotient, saturate
+from lobekit.reference.formats import (
+    SIGNAL_BITS,
+    Format,
+    Values,
+    ceil_log2,
+    divide,
+    quotient,
+    saturate,
+)
 from lobekit.reference.stage import Field, State
 
 MASTER_BITS = 30
@@ -15,6 +23,8 @@ MASS_LIMIT = 2**30
 LEAST_MASS = 3  # times |y|^2, which keeps a step below 1/2
 NEWTON_STEPS = 4
 LEAST_FORGETTING = 2**-16  # a longer memory would round the gain to nothing
+QUIET_SIZE, LOUD_SIZE = 128, 1024  # in counts: learning amplifies its input to between these
+HIGHEST_LEVEL = 10  # doublings
 
 
 @dataclass(frozen=True)
@@ -31,12 +41,18 @@ class _Lobes:
         """Section 2.5."""
         return abs(responses) if self.symmetric else responses
 
+    @property
+    def separates(self) -> bool:
+        """Whether there is one lobe for each source."""
+        return self.symmetric and self.c == self.k
+
 
 class FloatLobes(_Lobes):
     """The paper's matrix V, as unit columns and their lengths."""
 
     unit = 1  # the response of a lobe to one unit along it
     energy_shift = 0  # the bits that `energies` drops
+    cosine_shift = 0  # turns a cosine into a signal
 
     def fields(self) -> list[Field]:
         return [("lobes", self.f.real, (self.k, self.c)), ("lengths", self.f.real, (self.c,))]
@@ -71,11 +87,12 @@ class FloatLobes(_Lobes):
         return state["lobes"][i, j]
 
     def cosine(self, value: float) -> Values:
-        """A constant in the format of `overlap`."""
+        """A constant in the format of `overlaps`."""
         return self.f.real(value)
 
-    def overlap(self, state: State, j: int, other: int) -> Values:
-        return self.f.dot(self.direction(state, j), self.direction(state, other))
+    def overlaps(self, state: State, j: int) -> Values:
+        """The cosine of lobe j with each lobe."""
+        return self.respond(state, self.direction(state, j))
 
     def subtract(self, state: State, j: int, other: int, cosine: Values) -> None:
         state["lobes"][:, j] -= cosine * self.direction(state, other)
@@ -103,6 +120,7 @@ class FixedLobes(_Lobes):
     def fields(self) -> list[Field]:
         each = (self.c,)
         return [
+            ("level", np.int32, ()),
             ("masses", np.int32, each),
             ("forgetting", np.int32, each),
             ("lobes", np.int32, (self.c, self.k)),
@@ -132,7 +150,9 @@ class FixedLobes(_Lobes):
         The lobe's mass, |v| / w2, is the amnesic sum of its squared responses, and g = l / mass.
         h = g l + g^2 (|y|^2 - l^2) / 2 keeps |u| at one.
         """
-        response, row = int(response), self.f.wide(state["lobes"][j])
+        doublings = min(int(state["level"]), max(15 - int(abs(y).max()).bit_length(), 0))
+        y, response = y << doublings, int(response) << doublings
+        row = self.f.wide(state["lobes"][j])
         square = response * response >> (self.bits + 26)
         mass, forgetting = int(state["masses"][j]), int(state["forgetting"][j])
         state["masses"][j] = mass = min(mass - self.f.scale(mass, forgetting) + square, MASS_LIMIT)
@@ -141,6 +161,16 @@ class FixedLobes(_Lobes):
         g = divide(response, max(mass >> 4, LEAST_MASS * (energy + 1)))
         h = g * (response + (g * (energy - (square >> 4)) >> 1)) >> (self.bits - 2)
         state["lobes"][j] = row + (-h * (row >> 16) >> 16) + g * y
+
+    def relevel(self, state: State, size: Values) -> None:
+        """Follow the mean size of a response. The squares of a few counts would round to zero."""
+        level = int(state["level"])
+        if 0 < size < QUIET_SIZE * self.unit >> level and level < HIGHEST_LEVEL:
+            state["level"] = level + 1
+            state["masses"] = np.minimum(state["masses"], MASS_LIMIT // 4) * 4
+        elif level and size > LOUD_SIZE * self.unit >> level:
+            state["level"] = level - 1
+            state["masses"] >>= 2
 
     def grow_older(self, state: State, j: int, n: int) -> None:
         """Say that lobe j has about n hits, for the updates until the next call."""
@@ -159,9 +189,13 @@ class FixedLobes(_Lobes):
     def cosine(self, value: float) -> Values:
         return round(value * 2 ** (DIRECTION_BITS + self.bits))
 
-    def overlap(self, state: State, j: int, other: int) -> Values:
-        product = self.direction(state, j) @ self.direction(state, other)
-        return product >> (DIRECTION_BITS - self.bits)
+    @property
+    def cosine_shift(self) -> int:
+        return SIGNAL_BITS - DIRECTION_BITS - self.bits
+
+    def overlaps(self, state: State, j: int) -> Values:
+        products = (state["lobes"] >> (MASTER_BITS - DIRECTION_BITS)) @ self.direction(state, j)
+        return products >> (DIRECTION_BITS - self.bits)
 
     def subtract(self, state: State, j: int, other: int, cosine: Values) -> None:
         gain = -(cosine >> (2 * DIRECTION_BITS + self.bits - MASTER_BITS))

@@ -1,4 +1,4 @@
-"""What LCA does about lobes that share a source or win too little. It runs rarely.
+"""What LCA does about lobes that share a source or win too little.
 
 The C twin is codegen/templates/stages/upkeep.c.j2.
 """
@@ -12,12 +12,12 @@ from lobekit.reference.formats import Values
 from lobekit.reference.lobes import Lobes
 from lobekit.reference.stage import Field, Settings, State
 
-REVIEW_HITS = 64  # between a lobe's reviews
-SETTLED_HITS = 1024  # between them once it has had as many
+REVIEW_HITS = 64  # before a lobe's first review
 YOUNG_HITS = 8  # the age of a re-seeded or reopened lobe
 WINDOW_HITS = 256  # for each lobe, in a window over which shares of the hits are judged
 TRIES = 4  # a lobe that comes back so often is where the data wants it
-PARDON_HITS = 4096  # a lobe that passes a review at this age has its tries back
+PARDON_HITS = 4096  # from this age, each review that a lobe passes gives it a try back
+PROBATION = 20  # the tries that it counts as having had, once it fails with none left
 SWEEPS = 3  # of Gram-Schmidt: the other lobes are only roughly orthogonal
 SALT, SCRAMBLE = 7, 73  # make a first direction that differs for each lobe and try
 
@@ -46,25 +46,24 @@ class Upkeep(Settings):
         return lobes.cosine(min(0.75, 0.2 + 1.3 / sqrt(lobes.k)))
 
     def fields(self, lobes: Lobes) -> list[Field]:
-        fields: list[Field] = [("reviewing", np.uint32, ()), ("tries", np.uint32, (lobes.c,))]
+        fields: list[Field] = [("tries", np.uint32, (lobes.c,))]
         if self.counts_hits(lobes):
             return [*fields, ("marks", np.uint32, (lobes.c,))]  # the hits as the window opened
         return [*fields, ("progress", np.uint32, ())]
 
-    def due(self, hits: int) -> bool:
-        return hits % (REVIEW_HITS if hits < SETTLED_HITS else SETTLED_HITS) == 0
-
-    def review(self, lobes: Lobes, state: State, j: int) -> None:
-        hits = state["hits"]
+    def review(self, lobes: Lobes, state: State, j: int, responses: Values) -> None:
+        """Judge lobe j, which has just won. If it has a twin, that is often the runner-up."""
+        hits, tries = state["hits"], state["tries"]
         if self.counts_hits(lobes):
             self._review_shares(lobes, state)
         else:
-            twin, overlap = _nearest(lobes, state, j)
-            if overlap > self.overlap_limit(lobes):
+            others = np.delete(np.arange(lobes.c), j)
+            twin = int(others[np.argmax(lobes.belongingness(responses[others]))])
+            if lobes.belongingness(lobes.overlaps(state, j)[twin]) > self.overlap_limit(lobes):
                 self._vacate(state, twin if hits[twin] < hits[j] else j)
                 return
-        if hits[j] >= PARDON_HITS:
-            state["tries"][j] = 0
+        if hits[j] >= PARDON_HITS and tries[j]:
+            tries[j] -= 1
 
     def _review_shares(self, lobes: Lobes, state: State) -> None:
         hits, marks = state["hits"], state["marks"]
@@ -78,9 +77,10 @@ class Upkeep(Settings):
         if 4 * int(recent[j]) >= self.least_quarters * average:
             self.open_window(lobes, state)
         elif self.eliminate:
-            heir, overlap = _nearest(lobes, state, j)
-            if overlap > 0:  # or the lobe that it shared with would go next
-                hits[heir] += recent[j]
+            overlaps = lobes.belongingness(lobes.overlaps(state, j))
+            overlaps[j] = 0
+            if overlaps.max() > 0:  # or the lobe that it shared with would go next
+                hits[np.argmax(overlaps)] += recent[j]
             hits[j] = marks[j] = 0
             lobes.clear(state, j)
         else:
@@ -91,6 +91,8 @@ class Upkeep(Settings):
         if state["tries"][j] < TRIES:
             state["tries"][j] += 1
             state["settled"], state["vacant"], state["hits"][j] = 0, j, YOUNG_HITS
+        else:
+            state["tries"][j] = PROBATION
 
     def reseed(self, lobes: Lobes, state: State, j: int, x: Values) -> bool:
         """One step, of O(k), towards a new direction for lobe j. True after the last.
@@ -116,7 +118,9 @@ class Upkeep(Settings):
             lobes.clear(state, j)
         elif (other := step % lobes.c) != j:
             # One-sided lobes come in opposite pairs, so the rest sum to minus the missing one.
-            share = lobes.overlap(state, j, other) if lobes.symmetric else lobes.cosine(1 / lobes.c)
+            share = (
+                lobes.overlaps(state, j)[other] if lobes.symmetric else lobes.cosine(1 / lobes.c)
+            )
             lobes.subtract(state, j, other, share)
         return False
 
@@ -130,10 +134,3 @@ class Upkeep(Settings):
     def reopen(self, lobes: Lobes, state: State) -> None:
         state["tries"] = 0
         self.open_window(lobes, state)
-
-
-def _nearest(lobes: Lobes, state: State, j: int) -> tuple[int, Values]:
-    """The other lobe that overlaps most with lobe j, and their cosine."""
-    overlaps = lobes.belongingness(lobes.respond(state, lobes.direction(state, j)))
-    overlaps[j] = 0
-    return int(np.argmax(overlaps)), overlaps.max()

@@ -101,6 +101,9 @@ class LCA(LobeDensity):
         novelty = Novelty(k, lca, reads=(white or "channels", "components"), gives="novelty")
         return [*front, lca, novelty]
 
+    def _seen_only(self, count: int) -> None:
+        self._components.stage.limit_hits(self.pipeline_.format, self.state_["lca"], count)
+
     def _front(self, inputs: int, k: int, samples: Array | None) -> list[Stage]:
         """The stages that make the input white and, in fixed point, 16 bits wide."""
         if self.whiten == "ccipca":
