@@ -23,6 +23,7 @@ LEVEL_BITS = 5  # levelled values are clipped here, at 32 to 64 standard deviati
 TURN_BITS = SIGNAL_BITS + RATE_BITS - VECTOR_BITS - LEVEL_BITS
 LEAST_VARIANCE = 2.0**-10  # of a levelled variance, so that it can be divided by
 NEARLY_UNIT, VANISHED = 1 / 256, 1 / 64  # a squared length this near to one, or to zero
+LEAK_BITS = 3  # no gain is higher than the total's over 2**this w
 FLOAT_GAINS = (2.0**-68, 2.0**56)
 FIXED_GAINS = (-11, 19)  # as shifts
 
@@ -118,23 +119,27 @@ class Ccipca(Stage):
 
     def _learn_vectors(self, f: Format, state: State, residual: Values, w: Values) -> bool:
         """Returns whether the vectors miss far more of this sample than they usually do."""
+        turn = int(state["turn"]) % self.components
+        state["turn"] = turn + 1
         for i in range(self.components):
             if not state["variances"][i]:
-                self._seed(f, state, i, residual)
+                if i == turn:  # or a seed within the others' span would pass for a component
+                    self._seed(f, state, i, residual)
                 break
             residual = self._pull(f, state, i, residual, w)
-
-        i = int(state["turn"]) % self.components
-        state["turn"] = i + 1
-        if state["variances"][i]:
-            self.maintain(f, state, i)
+        if state["variances"][turn]:
+            self.maintain(f, state, turn, w)
         if self.components == self.inputs or not residual.any():
             return False
         return _watch(f, state, self.components + 1, residual, w, STRAY_BITS) > 0
 
-    def maintain(self, f: Format, state: State, i: int) -> None:
+    def maintain(self, f: Format, state: State, i: int, w: Values) -> None:
         """Look after one vector, each in turn."""
-        _relevel(f, state, i)
+        # Each step leaks about w of the input into the residuals. Nothing weaker can be resolved,
+        # so it must not be levelled up, where it would throw its vector about and drown an output.
+        total = state["gains"][self.components]
+        finest = total + RATE_BITS - (int(w) | 1).bit_length() if f.fixed else total / w
+        _relevel(f, state, i, _regain(f, finest, -LEAK_BITS))
         if self.orthogonalise:
             # Left to themselves the vectors overlap, and strong components leak into weak ones.
             vector = f.wide(state["vectors"][i])
@@ -146,7 +151,7 @@ class Ccipca(Stage):
         state["age"] = state["strain"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
-        return bool(state["age"] > MATURE_AGE)
+        return bool(state["age"] > MATURE_AGE and state["strain"] <= DOUBT)
 
     def unit(self, f: Format, input_unit: float) -> float:
         return input_unit / 2 ** self.headroom(f)
@@ -164,6 +169,18 @@ class Ccipca(Stage):
         gains = state["gains"].astype(np.float64)
         gains = 2**gains / f.signal_unit if f.fixed else np.where(gains > 0, gains, 1)
         return (state["variances"] / f.signal_unit * (2 ** self.headroom(f) / gains) ** 2)[:-1]
+
+    def adopt(self, f: Format, state: State, vectors: Values, variances: Values, n: int) -> None:
+        """Take over the exact answer for n samples: k vectors, and all d variances in order."""
+        k = self.components
+        kept = np.r_[variances[:k], variances.sum(), variances[k:].sum()] / 4 ** self.headroom(f)
+        low, high = np.subtract(FIXED_GAINS, SIGNAL_BITS) if f.fixed else np.log2(FLOAT_GAINS)
+        bits = np.clip(-np.frexp(np.sqrt(kept))[1], low, high)
+        levelled = np.maximum(kept * 4.0**bits, LEAST_VARIANCE) * (kept > 0)
+        state["gains"] = bits + SIGNAL_BITS if f.fixed else 2.0**bits
+        state["variances"] = levelled * f.signal_unit
+        state["vectors"] = np.rint(vectors * 2**VECTOR_BITS) if f.fixed else vectors
+        state["age"] = np.clip(n, MATURE_AGE + 1, COUNT_LIMIT)
 
     def _seed(self, f: Format, state: State, i: int, residual: Values) -> None:
         """Step 1."""
@@ -288,13 +305,14 @@ def _regain(f: Format, gain: Values, doublings: int) -> Values:
     return gain + doublings if f.fixed else f.shift(gain, doublings)
 
 
-def _relevel(f: Format, state: State, i: int) -> None:
+def _relevel(f: Format, state: State, i: int, highest: Values = None) -> None:
     """Bring a variance back between 1/4 and 1, as far as its gain can go."""
     variances, gains = state["variances"], state["gains"]
     low, high = FIXED_GAINS if f.fixed else FLOAT_GAINS
-    while variances[i] >= f.signal(1) and gains[i] > low:
-        variances[i] = f.shift(variances[i], -2)
-        gains[i] = _regain(f, gains[i], -1)
+    high = high if highest is None else min(high, highest)
     while variances[i] < f.signal(0.25) and gains[i] < high:
         variances[i] = f.shift(variances[i], 2)
         gains[i] = _regain(f, gains[i], 1)
+    while (variances[i] >= f.signal(1) or gains[i] > _regain(f, high, 1)) and gains[i] > low:
+        variances[i] = max(f.shift(variances[i], -2), f.signal(LEAST_VARIANCE))
+        gains[i] = _regain(f, gains[i], -1)

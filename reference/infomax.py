@@ -1,7 +1,7 @@
 """Infomax by the natural gradient, W += rate (I - score(u) u') W, for white input."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, partial
 from math import pi
 
 import numpy as np
@@ -26,6 +26,11 @@ EPOCH = 4096  # samples over which the gradient's drift is summed
 DRIFT_BITS = 9
 CUT_BITS, DEEPEST_CUT = 3, 7 / 8  # epochs are long, so a lag cuts the age 2**CUT_BITS times as much
 LONGEST_STEP = 0.5  # of a block, as a sum of squares
+LEAST_NOISE = 0.25  # a quarter of a pair's gradient's variance, for independent samples
+FIRST_NOISE = 2  # what is assumed until epochs have shown it
+MOST_DRIFT = 512  # keeps the sum of two in range
+DOUBT = 0.03  # of a curvature
+TRUSTED = 0.15  # radians
 GAIN_BITS = 3  # white input needs no gain above 2**this
 
 
@@ -66,10 +71,30 @@ class Infomax(Unmixer):
         """The age at which cooling stops, so that a drifting mixture is still followed."""
         return self.hold + max(45_000, 150 * self.start)
 
+    @cached_property
+    def sensitivities(self) -> tuple[float, float]:
+        """How the curvature grows with the shape: up to a Laplace output, and to a uniform one."""
+        u = np.linspace(-REACH, REACH, KNOTS)
+        sources = (np.exp(-(2**0.5) * abs(u)), 1.0 * (abs(u) < 3**0.5))
+        tables, result = (self.score, self.flat_score or self.score), []
+        for density, table in zip(sources, tables, strict=True):
+            mean = partial(np.average, weights=density)
+            curvature = mean(np.gradient(table, u)) * mean(u * u) - mean(table * u)
+            excess = mean(abs(u)) ** 2 / mean(u * u) - GAUSSIAN_SHAPE
+            result.append(round(float(curvature / excess), 2))
+        return result[0], result[1]
+
+    @property
+    def drift_to_noise(self) -> float:
+        """From the detector's squared drifts to the variance of one pair's gradient, over four."""
+        probed = tracking.probed(self.inputs)
+        stored = 2 ** (tracking.BOOST_BITS + 1) * EPOCH / (4 * 2**DRIFT_BITS) ** 2
+        return 1 / (4 * stored * max(probed * (probed - 1), 2))
+
     def fields(self, f: Format) -> list[Field]:
         k = self.inputs
         fields = super().fields(f) + [(name, f.real, (k,)) for name in ("sizes", "powers")]
-        fields += tracking.fields(f, k)
+        fields += [*tracking.fields(f, k), ("assumed", f.real, ())]
         if self.block > 1:
             fields += [("gradient", f.real, (k, k)), ("gathered", np.uint32, ())]
         return fields + [(name, np.uint32, ()) for name in ("age", "tick", "started")]
@@ -103,14 +128,47 @@ class Infomax(Unmixer):
     def reopen(self, f: Format, state: State) -> None:
         state["age"] = 0
 
+    def uncertainty(self, f: Format, state: State) -> Values:
+        """Each pair of outputs wanders by rate noise / curvature, in squared radians."""
+        k, powers = self.inputs, f.wide(state["powers"])
+        if state["age"] <= self.hold:
+            return f.wide([f.signal(1)] * k)
+        seen = f.scale(f.wide(state["same"]) + state["other"], f.rate(self.drift_to_noise))
+        rate = f.ratio(f.wide(COOLING), f.wide(self.start + int(state["age"]) - self.hold))
+        noise = f.scale(max(seen + state["assumed"], f.signal(LEAST_NOISE)), rate)
+        alive = np.flatnonzero(powers > f.signal(ALIVE)).tolist()
+        curvatures, errors = {i: self._curvature(f, state, i) for i in alive}, f.wide([0] * k)
+        for i in alive:
+            pairs = (curvatures[i] + curvatures[j] for j in alive if j != i)
+            terms = [f.div(noise, pair) if pair > noise else f.signal(1) for pair in pairs]
+            errors[i] = f.sqrt(min(f.sum(f.wide([0, *terms])), f.signal(1)))
+        return errors
+
+    def _curvature(self, f: Format, state: State, i: int) -> Values:
+        """E score'(u) - 1, judged from the output's shape, less what chance could give."""
+        size, (peaked, flat) = f.wide(state["sizes"][i]), self.sensitivities
+        excess = f.div(f.mul(size, size), state["powers"][i]) - f.signal(GAUSSIAN_SHAPE)
+        return f.mul(excess, f.signal(flat if excess > 0 else peaked)) - f.signal(DOUBT)
+
     def converged(self, f: Format, state: State) -> bool:
-        return bool(state["age"] > 2 * self.hold)
+        return bool(self.uncertainty(f, state).max() < f.signal(TRUSTED))
+
+    def adopt(self, f: Format, state: State, matrix: Values, u: Values, noise: float) -> None:
+        """Take over the W that is best for a recording, given its outputs in rows."""
+        store(self, f, state, matrix)
+        state["sizes"][: len(u)] = abs(u).mean(axis=1) * f.signal_unit
+        state["powers"][: len(u)] = np.linalg.norm(matrix[: len(u)], axis=1) ** 2 * f.signal_unit
+        state["same"] = state["other"] = f.signal(min(noise / self.drift_to_noise / 8, MOST_DRIFT))
+        # A batch of n samples leaves about the error that 2 n leave when they come one by one.
+        state["age"] = min(self.hold + max(2 * u.shape[1] - self.start, 1), self.oldest)
+        state["started"] = 1
 
     def _begin(self, f: Format, state: State) -> None:
         """W = I, with outputs taken to be Gaussian."""
         np.fill_diagonal(state["columns"], 2**COLUMN_BITS if f.fixed else 1)
         state["gains"] = self.level_bits - SIGNAL_BITS if f.fixed else 1
         state["sizes"], state["powers"] = f.signal(GAUSSIAN_SHAPE**0.5), f.signal(1)
+        state["assumed"] = f.signal(FIRST_NOISE)
         state["started"] = 1
 
     def _judge(self, f: Format, state: State, u: Values) -> Values:
@@ -133,6 +191,7 @@ class Infomax(Unmixer):
         state["drift"] += f.shift(f.mul(score[:probed], others), -DRIFT_BITS)
         state["tick"] = (int(state["tick"]) + 1) % EPOCH
         if not state["tick"]:
+            state["assumed"] -= f.shift(f.wide(state["assumed"]), -tracking.SMOOTHING_BITS)
             cooled = max(int(state["age"]) - self.hold, 0)
             lag = min(f.shift(tracking.lag(f, state), CUT_BITS), f.signal(DEEPEST_CUT))
             state["age"] -= int(f.mul(f.wide(cooled), lag))
@@ -164,6 +223,14 @@ class Infomax(Unmixer):
         highest = GAIN_BITS + self.level_bits - SIGNAL_BITS if f.fixed else 2**GAIN_BITS
         if state["gains"][j] > highest:
             self.restrain(f, state, j)
+
+
+def store(stage: Unmixer, f: Format, state: State, matrix: Values) -> None:
+    """The inverse of `Unmixer.matrix`."""
+    bits = np.frexp(np.linalg.norm(matrix, axis=0))[1]
+    columns = np.ldexp(matrix, -bits).T
+    state["columns"] = np.rint(columns * 2**COLUMN_BITS) if f.fixed else columns
+    state["gains"] = bits + stage.level_bits - SIGNAL_BITS if f.fixed else 2.0**bits
 
 
 @cache

@@ -84,11 +84,10 @@ class Lca(Stage):
         if state["hits"][j] >= COUNT_LIMIT:
             self._halve_hits(lobes, state)
         n = int(state["hits"][j])
-        spacing = 1 if n < TENDER_HITS else TEND_HITS
-        turn = n // spacing
+        turn = n if n < TENDER_HITS else n // TEND_HITS
         if turn % AGEING_TURNS == 0:
             if isinstance(lobes, FixedLobes):
-                lobes.grow_older(state, j, n + spacing * AGEING_TURNS // 2)
+                lobes.grow_older(state, j, n + AGEING_TURNS // 2)
             return self.watches_drift and drift.look(lobes, state, j)
         if self.upkeep and turn % REVIEW_TURNS == 1 and n > REVIEW_HITS:
             self.upkeep.review(lobes, state, j, y)

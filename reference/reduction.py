@@ -9,7 +9,7 @@ from lobekit.reference.ccipca import Ccipca, inverse_root, level, project, times
 from lobekit.reference.formats import Format, Values
 from lobekit.reference.stage import Field, State
 
-LEAST_WHITENED = 1 / 256  # of a levelled variance, whose inverse root is a scale
+LEAST_WHITENED = 1 / 8  # of a levelled variance; less means that its gain can go no higher
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class Reducer(Ccipca):
     def respond(self, f: Format, state: State, x: Values) -> Values:
         return project(f, state["basis"], x, self.headroom(f))
 
-    def maintain(self, f: Format, state: State, i: int) -> None:
+    def maintain(self, f: Format, state: State, i: int, w: Values) -> None:
         """Oja's subspace rule on vector i. A step of 1/2 is also Newton's for orthonormality."""
-        super().maintain(f, state, i)
+        super().maintain(f, state, i, w)
         basis, missed = f.wide(state["basis"]), f.wide(state["vectors"][i])
         shares = project(f, basis, missed)
         for row, share in zip(basis, shares, strict=True):
@@ -43,6 +43,10 @@ class Reducer(Ccipca):
             state["basis"] = basis + times(f, missed, f.shift(shares, -1)[:, None])
         else:
             state["basis"][i] = missed
+
+    def adopt(self, f: Format, state: State, vectors: Values, variances: Values, n: int) -> None:
+        super().adopt(f, state, vectors, variances, n)
+        state["basis"] = state["vectors"]
 
     def matrix(self, f: Format, state: State) -> NDArray[np.float64]:
         return self.as_matrix(f, state["basis"])
@@ -65,8 +69,16 @@ class CcipcaWhitener(Ccipca):
         pairs = zip(super().respond(f, state, x), state["gains"], strict=False)
         return f.mul(np.array([level(f, y, gain) for y, gain in pairs]), state["scales"])
 
-    def maintain(self, f: Format, state: State, i: int) -> None:
-        super().maintain(f, state, i)
+    def maintain(self, f: Format, state: State, i: int, w: Values) -> None:
+        super().maintain(f, state, i, w)
+        self._rescale(f, state, i)
+
+    def adopt(self, f: Format, state: State, vectors: Values, variances: Values, n: int) -> None:
+        super().adopt(f, state, vectors, variances, n)
+        for i in np.flatnonzero(state["variances"][: self.components]):
+            self._rescale(f, state, int(i))
+
+    def _rescale(self, f: Format, state: State, i: int) -> None:
         variance = max(f.wide(state["variances"][i]), f.signal(LEAST_WHITENED))
         state["scales"][i] = inverse_root(f, variance)
 

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lobekit.estimators.covariance import covariance, principal_axes
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.learner import MAX_ITER, TOL, Learner
+from lobekit.estimators.passes import Rows
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.ccipca import Ccipca
 from lobekit.reference.reduction import CcipcaWhitener
@@ -71,6 +73,13 @@ class CCIPCA(Learner):
         k = self._dimensions(inputs, samples)
         learner = stage(inputs, k, amnesic, bool(self.orthogonalise), gives="components")
         return [*self._conditioning(inputs), learner]
+
+    def _solve(self, rows: Rows) -> tuple[int, bool]:
+        """The exact answer, in a state that a device can go on from."""
+        stage, f = self._components.stage, self.pipeline_.format
+        variances, vectors = principal_axes(covariance(rows))
+        stage.adopt(f, self.state_[stage.name], vectors[: stage.outputs], variances, rows.count)
+        return 1, True
 
     @property
     def explained_variance_(self) -> NDArray[np.float64]:

@@ -1,19 +1,26 @@
 """The Infomax estimator."""
 
+from bisect import bisect
+from typing import Any, cast
+
 import numpy as np
 
+from lobekit.estimators.covariance import covariance, principal_axes, whitening
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.exclusion import Exclude
 from lobekit.estimators.learner import MAX_ITER, TOL, Learner
+from lobekit.estimators.newton import Objective, solve
+from lobekit.estimators.passes import Rows
 from lobekit.information import Function, noise_cost, poisson_noise, transfer_cost
 from lobekit.reference import infomax
-from lobekit.reference.stage import Stage
+from lobekit.reference.stage import COUNT_LIMIT, Stage
 from lobekit.reference.whitener import Whitener
 
 LINEAR_PENALTY = 0.05
+MOST_VALUES = 2**23  # that `fit` holds in memory; a longer recording is thinned
 KNOT_STEP = 2.0**-infomax.KNOT_BITS
 KNOTS = np.linspace(-infomax.REACH, infomax.REACH, infomax.KNOTS)
-SCALES = np.ldexp(np.arange(16, 32) / 16, np.arange(-20, 20)[:, None]).ravel()
+SCALES = np.ldexp(np.arange(16, 32) / 16, np.arange(-20, 20)[:, None])  # an octave a row
 
 
 class Infomax(Learner):
@@ -86,6 +93,39 @@ class Infomax(Learner):
         )
         return [*self._reduction(inputs, k), Whitener(k, gives="white"), learner]
 
+    def _solve(self, rows: Rows) -> tuple[int, bool]:
+        """The objective's maximum, in a state that a device can go on from."""
+        f, stage = self.pipeline_.format, self._components.stage
+        front, rank = self._whiten(rows)
+        stride = -(-rows.count * stage.inputs // MOST_VALUES)
+        front = front[:rank].astype(np.float32)
+        white = np.hstack(
+            [front @ block[::stride].astype(np.float32, copy=False).T for block in rows.blocks()]
+        )
+        matrix, steps, settled = np.eye(stage.inputs), 1, True
+        if rank:
+            objective, most = Objective(stage), self._size("max_iter", MAX_ITER)
+            matrix[:rank, :rank], steps, settled = solve(objective, white, most, self.tol)
+            outputs = matrix[:rank, :rank].astype(np.float32) @ white
+            noise = objective.noise(outputs)
+            stage.adopt(f, self.state_[stage.name], matrix, outputs, noise)
+        return steps, settled
+
+    def _whiten(self, rows: Rows) -> tuple[Array, int]:
+        """Give the stages ahead their exact answers. Returns their joint matrix, and its rank."""
+        f, (*reducers, whitener, _) = self.pipeline_.format, cast(Any, rows.learner.stages)
+        matrix, basis = covariance(rows), np.eye(rows.learner.inputs)
+        for reducer in reducers:
+            variances, vectors = principal_axes(matrix)
+            state = self.state_[reducer.name]
+            reducer.adopt(f, state, vectors[: reducer.outputs], variances, rows.count)
+            basis = reducer.matrix(f, state)
+        front, rank = whitening(basis @ matrix @ basis.T)
+        state = self.state_[whitener.name]
+        infomax.store(whitener, f, state, front * f.signal_unit)
+        state["age"] = min(rows.count + whitener.start.warm_up, COUNT_LIMIT)
+        return front @ basis, rank
+
     def _costs(self) -> list[Function]:
         """The cost of an output; for extended infomax, of a peaked and of a flat one."""
         if self.transfer == "extended":
@@ -121,17 +161,23 @@ def _slopes(cost: Function, scale: float) -> Array | None:
 def _tabulate(cost: Function) -> tuple[float, tuple[float, ...]]:
     """The scale at which a Gaussian output is at rest, E score(u) u = 1, and the score there."""
     weights = np.exp(-(KNOTS**2) / 2) * KNOT_STEP / np.sqrt(2 * np.pi)
-    for scale in SCALES:
-        if (slopes := _slopes(cost, scale)) is None:
-            raise ValueError(
-                "the noise variance and the transfer function's slope must be positive and "
-                f"finite, but are not for some u within {2 * scale:.3g} of zero"
-            )
-        if weights @ (slopes * KNOTS) >= 1:
-            # Rounded, so that the last bits of one machine's logarithm do not reach the model.
-            table = np.clip(slopes, -infomax.SCORE_LIMIT, infomax.SCORE_LIMIT).round(4)
-            return float(scale), tuple(table.tolist())
-    raise ValueError(
-        "with this noise the weights would grow without limit: "
-        "give a positive penalty, or a transfer function that saturates"
-    )
+
+    def too_large(scale: float) -> bool:
+        slopes = _slopes(cost, scale)
+        return slopes is None or bool(weights @ (slopes * KNOTS) >= 1)
+
+    octave = next((scales for scales in SCALES if too_large(scales[-1])), None)
+    if octave is None:
+        raise ValueError(
+            "with this noise the weights would grow without limit: "
+            "give a positive penalty, or a transfer function that saturates"
+        )
+    scale = octave[bisect(octave, False, key=too_large)]
+    if (slopes := _slopes(cost, scale)) is None:
+        raise ValueError(
+            "the noise variance and the transfer function's slope must be positive and "
+            f"finite, but are not for some u within {2 * scale:.3g} of zero"
+        )
+    # Rounded, so that the last bits of one machine's logarithm do not reach the model.
+    table = np.clip(slopes, -infomax.SCORE_LIMIT, infomax.SCORE_LIMIT).round(4)
+    return float(scale), tuple(table.tolist())

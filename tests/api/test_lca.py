@@ -4,7 +4,7 @@ from twins import assert_twins
 
 from lobekit import LCA, read
 from lobekit.metrics import angle_error, beat_f1, laplace_mixture
-from lobekit.reference.upkeep import TRIES
+from lobekit.reference.upkeep import PROBATION
 
 FORMATS = ["f64", "f32", "fixed"]
 
@@ -92,7 +92,7 @@ def test_lobes_that_truly_overlap_are_left_in_peace(dtype):
     noise = 0.15 * sources(2, 20_000, seed=1)
     samples = sources(1, 20_000) * np.column_stack([np.cos(angles), np.sin(angles)]) + noise
     model = LCA(whiten=False, dtype=dtype, max_iter=1).fit(samples)
-    assert model.state_["lca"]["tries"].max() == TRIES
+    assert model.state_["lca"]["tries"].max() == PROBATION
     assert model.hits_.min() > 4000
 
 

@@ -1,0 +1,130 @@
+"""Infomax for a whole recording, by preconditioned L-BFGS as in the Picard algorithm.
+
+Steps are relative, W <- W + step W, and the preconditioner is the Hessian of each pair of outputs.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from lobekit.estimators.estimator import Array
+from lobekit.reference import infomax
+
+FINENESS = 256  # entries of the score's table for each standard deviation: no need to interpolate
+CHUNK_VALUES = 2**15  # scored at a time, so that they stay in the cache
+HESSIAN_ROWS = 2048
+STRETCHES = 8
+LEAST_CURVATURE = 0.05
+LONGEST_STEP = 0.5
+HALVINGS = 8
+ENOUGH = 1000  # times `tol`: the share of the noise that may be left to gain
+MEMORY = 7  # steps
+THINNING, FEWEST_ROWS = 8, 150  # most steps are taken on fewer rows, but so many for each output
+
+
+class Objective:
+    """The cost of W's outputs, for white samples in columns."""
+
+    def __init__(self, stage: infomax.Infomax) -> None:
+        knots = np.linspace(-infomax.REACH, infomax.REACH, infomax.KNOTS)
+        fine = (np.arange(2 * infomax.REACH * FINENESS) + 0.5) / FINENESS - infomax.REACH
+        tables = [
+            np.interp(fine, knots, table) for table in (stage.score, stage.flat_score) if table
+        ]
+        self._scores = np.array(tables, np.float32)
+        self._slopes = np.gradient(self._scores, axis=1) * FINENESS
+
+    def gradient(self, matrix: Array, white: Array, flat: Array) -> Array:
+        """E score(u) u' - I."""
+        total, step = np.zeros(matrix.shape), max(CHUNK_VALUES // len(white), len(white))
+        matrix = matrix.astype(np.float32)
+        for first in range(0, white.shape[1], step):
+            u = matrix @ white[:, first : first + step]
+            total += _look_up(self._scores, u, flat) @ u.T
+        return total / white.shape[1] - np.eye(len(total))
+
+    def shape(self, matrix: Array, white: Array) -> tuple[Array, Array]:
+        """Which outputs take the flat score, and E score'(u_i) u_j^2."""
+        u, flat = matrix.astype(np.float32) @ white, np.zeros(len(matrix), bool)
+        squares = u * u
+        if len(self._scores) > 1:
+            flat = abs(u).mean(axis=1) ** 2 > infomax.GAUSSIAN_SHAPE * squares.mean(axis=1)
+        return flat, (_look_up(self._slopes, u, flat) @ squares.T).astype(np.float64) / u.shape[1]
+
+    def noise(self, u: Array) -> float:
+        """The variance that a sample adds to a pair's gradient. Sums over stretches of the
+        recording show it even where neighbouring samples are alike."""
+        k, n = u.shape
+        flat, length = (
+            self.shape(np.eye(k), u[:, :: max(n // HESSIAN_ROWS, 1)])[0],
+            -(-n // STRETCHES),
+        )
+        parts = (u[:, first : first + length] for first in range(0, n, length))
+        squares = sum((_look_up(self._scores, part, flat) @ part.T) ** 2 for part in parts)
+        return float(np.sum(squares, where=~np.eye(k, dtype=bool))) / (n * max(k * (k - 1), 1))
+
+
+def solve(objective: Objective, white: Array, max_iter: int, tol: float) -> tuple[Array, int, bool]:
+    """W, the steps taken on all the samples, and whether they were enough."""
+    matrix, strides = np.eye(len(white)), [1]
+    while white.shape[1] >= strides[0] * THINNING * FEWEST_ROWS * len(white):
+        strides.insert(0, strides[0] * THINNING)
+    for stride in strides:
+        some = np.ascontiguousarray(white[:, ::stride])
+        matrix, steps, settled = _descend(objective, matrix, some, max_iter, tol)
+    return matrix, steps, settled
+
+
+def _descend(
+    objective: Objective, matrix: Array, white: Array, max_iter: int, tol: float
+) -> tuple[Array, int, bool]:
+    k, n = white.shape
+    few = np.ascontiguousarray(white[:, :: max(n // HESSIAN_ROWS, 1)])
+    history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
+    flat, hessian = objective.shape(matrix, few)
+    gradient = objective.gradient(matrix, white, flat)
+    for steps in range(1, max_iter + 1):
+        step = -_solve_hessian(gradient, hessian, history)
+        # The sample's own noise is worth about k / n in this measure, for each output.
+        if -float(np.vdot(step, gradient)) / k < ENOUGH * tol * k / n:
+            return matrix + step @ matrix, steps, True
+        step /= max(np.linalg.norm(step, axis=1).max() / LONGEST_STEP, 1)
+        for _ in range(HALVINGS):
+            moved = matrix + step @ matrix
+            after = objective.gradient(moved, white, flat)
+            if np.vdot(gradient + after, step) < 0:  # the cost fell, by the trapezoid rule
+                break
+            step /= 2
+        history.append((step, after - gradient))
+        matrix, gradient, was_flat = moved, after, flat
+        flat, hessian = objective.shape(matrix, few)
+        if switched := (flat != was_flat).any():
+            gradient = objective.gradient(matrix, white, flat)
+        if switched or np.vdot(*history[-1]) <= 0:
+            history.clear()
+    return matrix, max_iter, False
+
+
+def _solve_hessian(gradient: Array, hessian: Array, history: deque[tuple[Array, Array]]) -> Array:
+    """L-BFGS's two loops, around each pair's own 2 x 2 system."""
+    shares = []
+    for step, change in reversed(history):
+        shares.append(np.vdot(step, gradient) / np.vdot(step, change))
+        gradient = gradient - shares[-1] * change
+    least = (hessian + hessian.T - np.hypot(hessian - hessian.T, 2)) / 2
+    lifted = hessian + np.maximum(LEAST_CURVATURE - least, 0)
+    result = (gradient * lifted.T - gradient.T) / (lifted * lifted.T - 1)
+    np.fill_diagonal(result, gradient.diagonal() / (lifted.diagonal() + 1))
+    for (step, change), share in zip(history, reversed(shares), strict=True):
+        result += (share - np.vdot(change, result) / np.vdot(step, change)) * step
+    return result
+
+
+def _look_up(tables: Array, u: Array, flat: Array) -> Array:
+    places = u * FINENESS
+    places += infomax.REACH * FINENESS
+    index = places.astype(np.intp)
+    values = tables[0].take(index, mode="clip")
+    if flat.any():
+        values[flat] = tables[1].take(index[flat], mode="clip")
+    return values
