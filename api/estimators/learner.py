@@ -23,7 +23,6 @@ from lobekit.reference.plan import Signal
 from lobekit.reference.reduction import Reducer
 from lobekit.reference.stage import Stage, State
 
-FIRST_TRIAL = 16
 MAX_ITER, TOL = 200, 1e-4
 PROBE_ROWS = 2048  # on which the components' movement is measured
 LONGEST_MEMORY = 2**21  # rows: a learner forgets as much as further passes would teach it
@@ -77,21 +76,15 @@ class Learner(Estimator):
         return float(value) if fraction and 0 < float(value) < 1 else None
 
     def _dimensions_holding(self, share: float, samples: Array) -> int:
-        """Weng's section 2.3. Trial passes double k, so that memory stays O(dk)."""
+        """Weng's section 2.3."""
         from lobekit.estimators.ccipca import CCIPCA
 
         shared = ("backend", "sample_rate", "highpass", "lowpass", "notch")
         settings = {name: getattr(self, name) for name in shared}
-        inputs, k = samples.shape[1], FIRST_TRIAL
-        while True:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                trial = CCIPCA(min(k, inputs), dtype="f64", **settings).fit(samples)
-            enough = np.cumsum(trial.explained_variance_ratio_) >= share
-            if enough.any():
-                return int(np.argmax(enough)) + 1
-            if k >= inputs:
-                return max(int(np.count_nonzero(trial.explained_variance_)), 1)
-            k *= 2
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            shares = CCIPCA(dtype="f64", **settings).fit(samples).explained_variance_ratio_
+        enough = np.count_nonzero(np.cumsum(shares) < share) + 1
+        return max(min(int(enough), int(np.count_nonzero(shares))), 1)
 
     def _begin(self, X: ArrayLike, keep: bool) -> Array:
         if self._share() is not None:

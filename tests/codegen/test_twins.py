@@ -29,8 +29,8 @@ def test_twins_agree_at_each_size(learner, size, dtype):
 def test_twins_agree_on_many_crowded_lobes(dtype):
     samples = np.random.default_rng(0).laplace(size=(8001, 96))
     samples[:, :3] *= 8  # so that lobes crowd, and are reviewed and re-seeded
-    model = assert_twins(lobekit.LCA(99, whiten=False, dtype=dtype), samples)
-    printed = lobekit.LCA(99, whiten=False, dtype=dtype, upkeep="none").partial_fit(samples)
+    model = assert_twins(lobekit.LCA(96, whiten=False, dtype=dtype), samples)
+    printed = lobekit.LCA(96, whiten=False, dtype=dtype, upkeep="none").partial_fit(samples)
     assert not np.array_equal(model.components_, printed.components_)
 
 
