@@ -1,0 +1,1 @@
+MODELS = {"foetal": ("FoetalMonitor", 3, {"sample_rate": 500})}
