@@ -8,7 +8,6 @@ from lobekit.reference.formats import Format, Values
 from lobekit.reference.levels import fraction
 from lobekit.reference.stage import Field, Settings, State
 
-TOLL = 1.0  # the evidence that a beat needs to be worth having
 STALENESS = 0.1  # what the best path loses with each slot that adds no beat to it
 SHARPEST_CHANGE = 0.4  # of an interval: a larger change costs no more
 
@@ -29,6 +28,7 @@ class BeatTracker(Settings):
     shortest: int  # gap
     longest: int
     lag: int  # slots that are scored after a candidate before it is judged
+    toll: float  # the evidence that a beat needs to be worth having
     stiffness: float  # the evidence that a change of interval costs, for each part of the interval
 
     def __post_init__(self) -> None:
@@ -90,7 +90,7 @@ class BeatTracker(Settings):
         costs = np.minimum(costs, f.signal(self.stiffness * SHARPEST_CHANGE))
         scores = state["scores"][earlier_row] - costs
         best, column = np.argmax(scores), gap - self.shortest
-        gain = state["evidence"][1] - f.signal(TOLL)
+        gain = state["evidence"][1] - f.signal(self.toll)
         state["scores"][row, column] = scores[best] + state["origin"][before] + gain
         state["paths"][row, column] = state["paths"][earlier_row, best] << gap | 1
 

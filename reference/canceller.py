@@ -9,9 +9,9 @@ from lobekit.reference.formats import Format, Values, clip
 from lobekit.reference.levels import follow, least, limit, relative, share
 from lobekit.reference.stage import Field, Stage, State, Verdict
 
-TEMPLATE_BEATS = 16  # that the template remembers
+TEMPLATE_BEATS = 32  # that the template remembers
 OUTLIER = 4.0  # a miss counts up to so many times the usual one
-TOLERATED = 1.1  # where the usual miss is more than so many times the noise, the output is damped
+TOLERATED = 1.2  # where the usual miss is more than so many times the noise, the output is damped
 WIDEST = 64.0  # the largest spread
 
 
@@ -49,11 +49,12 @@ class Canceller(Stage):
         return self.wait + self.before + 1
 
     def fields(self, f: Format) -> list[Field]:
-        """What is learned comes first. The tables have a spare row at each end."""
+        """What is learned comes first. The template has a spare row at each end."""
         d = self.inputs
         return [
             ("beats", np.int32, ()),
-            *((name, f.real, (self.length + 2, d)) for name in ("shape", "spread")),
+            ("shape", f.real, (self.length + 2, d)),
+            ("spread", f.real, (self.length // 2 + 1, d)),  # a row for every two phases
             *((name, np.int32, ()) for name in ("age", "oldest", "phase")),
             *((name, f.real, (d,)) for name in ("noise", "carry", "gain", "shift", "miss", "rest")),
             ("history", f.real, (self.rows, d)),
@@ -95,9 +96,8 @@ class Canceller(Stage):
             state[name][lead] = relative(f, along, whole, 1)
 
     def _usual(self, f: Format, state: State) -> Values:
-        """Each lead's usual miss about this phase, over its noise."""
-        around = f.wide(state["spread"][state["phase"] - 1 : state["phase"] + 2])
-        return np.maximum(f.scale(f.sum(around), f.rate(1 / 3)), f.signal(TOLERATED))
+        """Each lead's usual miss at this phase, over its noise."""
+        return np.maximum(f.wide(state["spread"][state["phase"] // 2]), f.signal(TOLERATED))
 
     def learn(self, f: Format, state: State, x: Values, beats: Values, y: Values) -> Verdict:
         if beats[BEAT]:  # a template of doubtful beats is soon replaced
@@ -112,7 +112,7 @@ class Canceller(Stage):
             shape = state["shape"][phase] + f.scale(miss, weight)
             size = np.minimum(relative(f, size, noise, WIDEST), most)
             state["shape"][phase] = clip(shape, limit(f))
-            state["spread"][phase] = follow(f, state["spread"][phase], size, weight)
+            state["spread"][phase // 2] = follow(f, state["spread"][phase // 2], size, weight)
         return Verdict.TRUST
 
     def restart(self, f: Format, state: State) -> None:

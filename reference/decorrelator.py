@@ -10,9 +10,8 @@ from lobekit.reference.levels import least, limit, relative, share
 from lobekit.reference.stage import Field, Stage, State, Verdict
 
 PEAK_BITS = 4  # no output passes 2**this: the level rises at once
-FLOOR = 1 / 16  # of a channel counts towards its level, however much of it the others explain
 LEVERAGE = 3.0  # a larger output moves the weights no further
-SHORTEST_MEMORY = 64  # above LEVERAGE * 2**PEAK_BITS, which keeps the weights stable
+SHORTEST_MEMORY = 128  # above 2 * LEVERAGE * 2**PEAK_BITS, which keeps the weights stable
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,7 @@ class Decorrelator(Stage):
     """
 
     memory: int  # in samples
+    floor: float  # of a channel counts towards its level, however much of it the others explain
     label: str = "decorrelator"
 
     kind = "decorrelator"
@@ -48,14 +48,14 @@ class Decorrelator(Stage):
         weights, y = f.wide(state["weights"]), np.zeros_like(x)
         for i in range(self.inputs):
             rest = x[i] - clip(f.dot(weights[i], y), limit(f))
-            size = abs(rest) + f.scale(abs(x[i]), f.rate(FLOOR))
+            size = abs(rest) + f.scale(abs(x[i]), f.rate(self.floor))
             mean, carry[i] = f.accumulate(level[i], carry[i], size - level[i], weight)
             level[i] = max(mean, f.shift(size, -PEAK_BITS), least(f))
             y[i] = relative(f, rest, level[i], 2**PEAK_BITS)
         return y
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
-        pulls = f.mul(f.mul(f.rate(1 / self.memory), y)[:, None], clip(y, f.signal(LEVERAGE)))
+        pulls = f.mul(f.mul(f.rate(2 / self.memory), y)[:, None], clip(y, f.signal(LEVERAGE)))
         weights, carry = f.accumulate(
             state["weights"], state["weights_carry"], f.wide(state["level"])[:, None], pulls
         )

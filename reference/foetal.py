@@ -16,8 +16,9 @@ from lobekit.reference.stage import Stage
 
 
 class Heart(NamedTuple):
-    """What is expected of a heart. Times are in seconds; BeatFinder explains the rest."""
+    """How to look for a heart. Times are in seconds; the stages explain the other settings."""
 
+    name: str
     slowest: float  # beats a minute
     fastest: float
     delay: float
@@ -25,25 +26,58 @@ class Heart(NamedTuple):
     reach: float
     core: float
     memory: float
+    floor: float
+    toll: float
     stiffness: float
     strongest: float
     irregularity: float
 
 
-MOTHER = Heart(40, 190, 0.63, 0.064, 0.048, 0.028, 2.0, 6, 10, 0.8)
-FOETUS = Heart(60, 240, 1.08, 0.040, 0.032, 0.008, 0.8, 15, 6, 0.2)
+# Her beats must be found soon, and all of them, in rhythm or not.
+MOTHER = Heart(
+    "mother",
+    slowest=42,
+    fastest=185,
+    delay=0.63,
+    slot=0.08,
+    reach=0.044,
+    core=0.036,
+    memory=4.0,
+    floor=0.25,
+    toll=2.0,
+    stiffness=4.0,
+    strongest=12.0,
+    irregularity=0.8,
+)
+# The baby's are faint, so their rhythm counts for more.
+FOETUS = Heart(
+    "foetus",
+    slowest=65,
+    fastest=240,
+    delay=1.04,
+    slot=0.04,
+    reach=0.032,
+    core=0.008,
+    memory=1.0,
+    floor=0.06,
+    toll=0.8,
+    stiffness=15.0,
+    strongest=5.5,
+    irregularity=0.2,
+)
 
 # In hertz.
-HIGHPASS, LOWPASS = 20.0, 70.0
+HIGHPASS, LOWPASS = 18.0, 70.0
 MAINS = (50.0, 60.0)
 MATERNAL_LOWPASS = 20.0  # her QRS complex is twice as wide as the baby's
 LOWEST_RATE = 220.0  # after decimation
 
 # In seconds.
-BEFORE, AFTER = 0.25, 0.4  # the mother's P and T waves
+BEFORE, AFTER = 0.26, 0.54  # the mother's beat, with its P and T waves
 QRS_REACH = 0.072
-NOISE_MEMORY = 1.0
-FILTER_LAG = 0.008
+NOISE_MEMORY = 2.0
+SAME_OFFSET = 0.008
+FILTER_LAG = 0.004
 
 
 @dataclass(frozen=True)
@@ -69,38 +103,47 @@ def foetal_stages(
     lowpass = LOWPASS if lowpass is None else lowpass
     if highpass >= lowpass:
         raise ValueError(f"highpass ({highpass:g} Hz) must lie below lowpass ({lowpass:g} Hz)")
+    hums = zip(("notch", "second_notch"), MAINS if notch is None else [notch], strict=False)
     factor = floor(sample_rate / LOWEST_RATE)
     rate = sample_rate / factor
-    hums = zip(("notch", "second_notch"), MAINS if notch is None else [notch], strict=False)
-    *_, finder = mother = _finding(MOTHER, leads, rate, "mother")
-    times = (round(seconds * rate) for seconds in (BEFORE, AFTER, QRS_REACH, NOISE_MEMORY))
+
+    mother, foetus = _finder(MOTHER, leads, rate), _finder(FOETUS, leads, rate)
+    lengths = _samples(rate, BEFORE, AFTER, QRS_REACH, NOISE_MEMORY)
+    canceller = Canceller(
+        leads, mother.delay, *lengths, reads=("channels", "mother"), gives="residual"
+    )
+    timing = canceller.delay + foetus.delay, *_samples(rate, SAME_OFFSET, FILTER_LAG)
     return [
-        *[Widen(leads)] * fixed,
+        *([Widen(leads)] if fixed else []),
         Filter(leads, "highpass", highpass, sample_rate),
         *(NamedFilter(leads, "notch", hum, sample_rate, label) for label, hum in hums),
         Filter(leads, "lowpass", lowpass, sample_rate),
         *([Decimator(leads, factor)] if factor > 1 else []),
         NamedFilter(leads, "lowpass", MATERNAL_LOWPASS, rate, "smoother", gives="smooth"),
-        *mother,
-        Canceller(leads, finder.delay, *times, reads=("channels", "mother"), gives="residual"),
-        *_finding(FOETUS, leads, rate, "foetus"),
-        Hearts(3, round(FILTER_LAG * rate), reads=("foetus", "mother"), gives="report"),
+        Decorrelator(leads, mother.memory, MOTHER.floor, "mother_whitener", gives="mother_white"),
+        mother,
+        canceller,
+        Decorrelator(leads, foetus.memory, FOETUS.floor, "foetus_whitener", gives="foetus_white"),
+        foetus,
+        Hearts(foetus.outputs, *timing, reads=("foetus", "mother"), gives="report"),
     ]
 
 
-def _finding(heart: Heart, leads: int, rate: float, name: str) -> list[Stage]:
-    slot, reach, core, memory = (
-        round(seconds * rate) for seconds in (heart.slot, heart.reach, heart.core, heart.memory)
-    )
+def _samples(rate: float, *times: float) -> list[int]:
+    return [round(seconds * rate) for seconds in times]
+
+
+def _finder(heart: Heart, leads: int, rate: float) -> BeatFinder:
+    slot, reach, core, memory = _samples(rate, heart.slot, heart.reach, heart.core, heart.memory)
     tracker = BeatTracker(
         slot,
         shortest=floor(60 * rate / heart.fastest / slot),
         longest=ceil(60 * rate / heart.slowest / slot),
         lag=floor((heart.delay * rate - reach) / slot) - 2,
+        toll=heart.toll,
         stiffness=heart.stiffness,
     )
     grading = heart.strongest, heart.irregularity
-    return [
-        Decorrelator(leads, memory, f"{name}_whitener", gives=f"{name}_white"),
-        BeatFinder(leads, rate, tracker, reach, core, memory, *grading, name, gives=name),
-    ]
+    return BeatFinder(
+        leads, rate, tracker, reach, core, memory, *grading, heart.name, gives=heart.name
+    )

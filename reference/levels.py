@@ -34,8 +34,8 @@ def fraction(f: Format, a: int, b: int) -> Values:
 
 
 def share(f: Format, count: Values) -> Values:
-    """1 / count as a rate: the weight of the newest value in a mean."""
-    return f.ratio(f.real(1), f.real(count))
+    """The weight of the newest of so many values in their amnesic mean, with mu = 1, as a rate."""
+    return f.ratio(f.real(2), f.real(count + 1))
 
 
 def follow(f: Format, mean: Values, value: Values, weight: Values) -> Values:
