@@ -90,7 +90,10 @@ class Canceller(Stage):
         shape = f.wide(state["shape"][:, lead])
         beat = state["history"][(state["oldest"] + places - lead) % self.rows, lead]
         miss = beat - shape[places + 1]
-        for name, basis in ("gain", shape[places + 1]), ("shift", shape[places + 2] - shape[places]):
+        for name, basis in (
+            ("gain", shape[places + 1]),
+            ("shift", shape[places + 2] - shape[places]),
+        ):
             unit = relative(f, basis, abs(basis).max(), 1)
             along, whole = (clip(f.dot(a, unit), 8 * limit(f)) for a in (miss, basis))
             state[name][lead] = relative(f, along, whole, 1)

@@ -3,7 +3,13 @@
 import numpy as np
 
 # P, Q, R, S and T: the time from R in seconds, the width and the height.
-WAVES = [(-0.17, 0.02, 0.12), (-0.025, 0.01, -0.2), (0, 0.011, 1), (0.027, 0.011, -0.35), (0.25, 0.045, 0.3)]
+WAVES = [
+    (-0.17, 0.02, 0.12),
+    (-0.025, 0.01, -0.2),
+    (0, 0.011, 1),
+    (0.027, 0.011, -0.35),
+    (0.25, 0.045, 0.3),
+]
 
 
 def beat_times(seconds, rate, rng, sway=0.03):
@@ -11,7 +17,9 @@ def beat_times(seconds, rate, rng, sway=0.03):
     times = [rng.uniform(0.1, 0.5)]
     while times[-1] < seconds:
         now = rate(times[-1]) if callable(rate) else rate
-        times.append(times[-1] + 60 / now * (1 + sway * np.sin(1.6 * times[-1]) + rng.normal(0, 0.005)))
+        times.append(
+            times[-1] + 60 / now * (1 + sway * np.sin(1.6 * times[-1]) + rng.normal(0, 0.005))
+        )
     return np.array(times[:-1])
 
 
@@ -22,7 +30,9 @@ def heart(t, beats, leads, rng, size, stretch=1.0):
         direction = np.array([1, 0, 0]) + 0.6 * rng.normal(size=3)
         peaks = beats + stretch * time
         nearest = peaks[np.searchsorted((peaks[1:] + peaks[:-1]) / 2, t)]
-        dipole += np.outer(np.exp(-0.5 * ((t - nearest) / (stretch * width)) ** 2), height * direction)
+        dipole += np.outer(
+            np.exp(-0.5 * ((t - nearest) / (stretch * width)) ** 2), height * direction
+        )
     still, breathing = rng.normal(size=(2, 3, leads))
     signal = dipole @ still + 0.08 * np.sin(1.6 * t)[:, None] * (dipole @ breathing)
     return signal * size / abs(signal).max()

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from lobekit.estimators.estimator import Array, Estimator
 from lobekit.reference.beat_finder import BEAT
 from lobekit.reference.foetal import foetal_stages
 from lobekit.reference.hearts import REPORT
-from lobekit.reference.stage import Stage, State
+from lobekit.reference.stage import Stage
 
 FEWEST_LEADS, MOST_LEADS = 2, 8
 SLOWEST, FASTEST = 250, 1024  # sample rates
@@ -36,6 +35,7 @@ class FoetalMonitor(Estimator):
         The mains frequency. Default: both 50 and 60 Hz.
     """
 
+    _scales_channels_apart = True
     _gives = "foetal beats"
     _view = "foetal"
     _events = True
@@ -100,7 +100,7 @@ class FoetalMonitor(Estimator):
     @property
     def delay_(self) -> int:
         """The samples by which beats are late: just under two seconds."""
-        check_is_fitted(self)
+        self._fitted_state()
         return self.pipeline_.plan.output.delay
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
@@ -112,29 +112,29 @@ class FoetalMonitor(Estimator):
     def _beats(self, reports: Array, first_row: int) -> NDArray[np.int64]:
         return np.flatnonzero(reports[:, BEAT]) + (first_row - self.delay_)
 
+    def _replay(self, X: ArrayLike) -> dict[str, Array]:
+        """Like `signals`, but learning as it goes. The model is not changed."""
+        records = self._run(self._restarted(), self._checked(X), True, True, signals=True)
+        return {
+            name: self._quantizer.restore(records[name], name) for name in records.dtype.names or ()
+        }
+
     # Missing values
 
-    def _run(
-        self, state: State, samples: Array, learn: bool, keep: bool, signals: bool = False
-    ) -> Array:
-        if samples.dtype.kind == "f" and np.isnan(samples).any():
-            samples = _fill(samples, self._previous_row(state))
-        return super()._run(state, samples, learn, keep, signals)
+    def _first_samples(self, X: ArrayLike) -> Array:
+        return _filled(super()._first_samples(X), None)
 
-    def _previous_row(self, state: State) -> Array | None:
-        """The first filter remembers it."""
-        plan, f = self.pipeline_.plan, self.pipeline_.format
-        unit = plan.find("channels").unit(f, self._quantizer.unit)
-        return state["highpass"]["previous"] / unit if state["highpass"]["primed"] else None
-
-    def _full_scale_for(self, samples: Array, whole: bool) -> float | None:
-        return super()._full_scale_for(np.where(np.isnan(samples), 0, samples), whole)
+    def _checked(self, X: Any) -> Array:
+        first_filter, unit = self.state_["highpass"], self._quantizer.units["channels"]
+        previous = first_filter["previous"] / unit if first_filter["primed"] else None
+        return _filled(super()._checked(X), previous)
 
     # The command line
 
-    def _apply(self, blocks: Iterable[Array], learn: bool) -> Iterator[Array]:
+    def _apply(self, blocks: Iterable[Array | None], learn: bool) -> Iterator[Array]:
         """It always learns, since no two recordings have the same beats."""
-        return super(FoetalMonitor, self.restart_filters())._apply(blocks, learn=True)
+        self.restart_filters()
+        return super()._apply(blocks, learn=True)
 
     def _tabulate(self, outputs: Iterable[Array]) -> Iterator[Array]:
         row = 0
@@ -147,12 +147,15 @@ class FoetalMonitor(Estimator):
         return ["time", "sample", *REPORT]
 
     def _status(self) -> dict[str, Any]:
-        return {name: round(self._latest(name), 2) or None for name in REPORT}
+        rates = {name: round(self._latest(name), 1) or None for name in REPORT[:2]}
+        return rates | {"quality": round(self.quality_, 2)}
 
 
-def _fill(samples: Array, previous: Array | None) -> Array:
+def _filled(samples: Array, previous: Array | None) -> Array:
     """Each NaN replaced by the value before it or, at the very start, by the first that follows."""
     missing = np.isnan(samples)
+    if not missing.any():
+        return samples
     if previous is None:
         previous = np.take_along_axis(samples, missing.argmin(axis=0)[None], axis=0)[0]
     rows = np.where(missing, 0, np.arange(1, len(samples) + 1)[:, None])
