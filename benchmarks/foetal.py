@@ -31,6 +31,11 @@ class Score(NamedTuple):
     right: int  # those in which it is within 5 a minute of the annotated rate
 
 
+def load(header: Path) -> tuple[NDArray, NDArray]:
+    beats = wfdb.read_annotations(header.with_suffix(".fqrs")).sample
+    return lobekit.read(header).data, beats
+
+
 def score(samples: NDArray, annotated: NDArray, dtype: str) -> Score:
     """A window ends at each second, and is held against the rate that is shown at that moment."""
     monitor = lobekit.FoetalMonitor(RATE, dtype=dtype, full_scale=FULL_SCALE)
@@ -51,20 +56,12 @@ def score(samples: NDArray, annotated: NDArray, dtype: str) -> Score:
 
 def print_row(name: str, dtype: str, scores: list[Score]) -> None:
     f1, windows, rated, right = np.transpose(scores)
-    print(
-        f"| {name} | {dtype} | {f1.mean():.3f} | {f1.min():.2f} | {rated.sum() / windows.sum():.1%} "
-        f"| {right.sum() / max(rated.sum(), 1):.1%} |"
-    )
+    shares = f"{rated.sum() / windows.sum():.1%} | {right.sum() / max(rated.sum(), 1):.1%}"
+    print(f"| {name} | {dtype} | {f1.mean():.3f} | {f1.min():.2f} | {shares} |")
 
 
 def print_accuracy(folder: Path, each: bool) -> None:
-    records = {
-        path.stem: (
-            wfdb.rdrecord(path.with_suffix("")).p_signal,
-            wfdb.rdann(str(path.with_suffix("")), "fqrs").sample,
-        )
-        for path in sorted(folder.glob("set-a/*.hea"))
-    }
+    records = {path.stem: load(path) for path in sorted(folder.glob("set-a/*.hea"))}
     held_out = list(records)[1::3]
     groups = {
         "tuned on": [name for name in records if name not in held_out],

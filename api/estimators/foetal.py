@@ -141,7 +141,7 @@ class FoetalMonitor(Estimator):
         for reports in outputs:
             beats = self._beats(reports, row)
             row += len(reports)
-            yield np.c_[beats / self.sample_rate, beats, reports[reports[:, BEAT] > 0, 1:]]
+            yield np.c_[beats / (self.sample_rate or 1), beats, reports[reports[:, BEAT] > 0, 1:]]
 
     def _columns(self) -> list[str]:
         return ["time", "sample", *REPORT]
