@@ -73,7 +73,7 @@ MATERNAL_LOWPASS = 20.0  # her QRS complex is twice as wide as the baby's
 LOWEST_RATE = 220.0  # after decimation
 
 # In seconds.
-BEFORE, AFTER = 0.26, 0.54  # the mother's beat, with its P and T waves
+BEFORE, AFTER = 0.25, 0.54  # the mother's beat, with its P and T waves
 QRS_REACH = 0.072
 NOISE_MEMORY = 2.0
 SAME_OFFSET = 0.008
@@ -103,7 +103,8 @@ def foetal_stages(
     lowpass = LOWPASS if lowpass is None else lowpass
     if highpass >= lowpass:
         raise ValueError(f"highpass ({highpass:g} Hz) must lie below lowpass ({lowpass:g} Hz)")
-    hums = zip(("notch", "second_notch"), MAINS if notch is None else [notch], strict=False)
+    # Each notch comes twice, which deepens it for mains that are a little off their frequency.
+    hums = 2 * (MAINS if notch is None else (notch,))
     factor = floor(sample_rate / LOWEST_RATE)
     rate = sample_rate / factor
 
@@ -116,9 +117,10 @@ def foetal_stages(
     return [
         *([Widen(leads)] if fixed else []),
         Filter(leads, "highpass", highpass, sample_rate),
-        *(NamedFilter(leads, "notch", hum, sample_rate, label) for label, hum in hums),
         Filter(leads, "lowpass", lowpass, sample_rate),
+        NamedFilter(leads, "lowpass", lowpass, sample_rate, "second_lowpass"),
         *([Decimator(leads, factor)] if factor > 1 else []),
+        *(NamedFilter(leads, "notch", hum, rate, f"notch{i}") for i, hum in enumerate(hums, 1)),
         NamedFilter(leads, "lowpass", MATERNAL_LOWPASS, rate, "smoother", gives="smooth"),
         Decorrelator(leads, mother.memory, MOTHER.floor, "mother_whitener", gives="mother_white"),
         mother,

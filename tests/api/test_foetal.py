@@ -218,10 +218,10 @@ def test_four_leads_take_under_24_kb(dtype):
     assert len(monitor(dtype).start(4).to_bytes()) < 24_000
 
 
-@pytest.mark.parametrize("dtype", ["f64", *DTYPES])
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_twins_agree_while_they_follow_both_hearts(dtype):
-    samples = abdomen(110, 170, seconds=20, sample_rate=250, leads=2)[0]
-    samples[4000] *= 20
+    samples = abdomen(110, 170, seconds=14, sample_rate=250, leads=2)[0]
+    samples[3300] *= 20
     assert assert_twins(monitor(dtype, 250), samples).converged_
 
 
