@@ -80,7 +80,7 @@ class BeatFinder(Stage):
         return [
             ("beats", np.int32, ()),
             ("shape", f.real, (self.width, self.inputs)),
-            *((name, np.int32, ()) for name in ("age", "oldest", "since")),
+            *((name, np.int32, ()) for name in ("age", "oldest", "since", "previous")),
             *((name, f.real, ()) for name in ("match_level", "energy_mean", "energy_spread")),
             *((name, f.real, ()) for name in ("rate", "quality")),
             ("intervals", np.int32, (RATE_BEATS,)),
@@ -128,15 +128,16 @@ class BeatFinder(Stage):
     def _count(self, f: Format, state: State, match: Values) -> None:
         """The quality is a cumulative sum of grades, the quickest test for a change either way."""
         interval, intervals, one = int(state["since"]), state["intervals"], f.signal(1)
-        change = fraction(f, abs(interval - intervals[0]), interval)
+        change = fraction(f, abs(interval - state["previous"]), interval)
         steadiness = max(one - f.mul(change, f.signal(1 / self.irregularity)), f.signal(0))
         clarity = np.clip(f.scale(match, f.rate(1 / CLEAR)), 0, one)
         lead = f.mul(clarity, steadiness) - f.signal(PASS_GRADE)
         state["quality"] = np.clip(state["quality"] + f.scale(lead, f.rate(GRADE_WEIGHT)), 0, one)
-
-        intervals[:] = interval, *intervals[:-1]
-        median = np.sort(intervals)[RATE_BEATS // 2]
-        state["rate"], state["since"] = fraction(f, self.minute, median) if median else 0, 0
+        state["previous"], state["since"] = interval, 0
+        if lead > 0:  # so the rate stands still while a heart is being lost
+            intervals[:] = interval, *intervals[:-1]
+            median = np.sort(intervals)[RATE_BEATS // 2]
+            state["rate"] = fraction(f, self.minute, median) if median else 0
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
         if y[BEAT]:

@@ -47,7 +47,7 @@ MOTHER = Heart(
     toll=2.0,
     stiffness=4.0,
     strongest=12.0,
-    irregularity=0.8,
+    irregularity=0.5,
 )
 # The baby's are faint, so their rhythm counts for more.
 FOETUS = Heart(
