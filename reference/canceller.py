@@ -10,7 +10,10 @@ from lobekit.reference.levels import follow, least, limit, relative, share
 from lobekit.reference.stage import Field, Stage, State, Verdict
 
 TEMPLATE_BEATS = 32  # that the template remembers
-OUTLIER = 4.0  # a miss counts up to so many times the usual one
+SKETCH_BEATS = 4  # that it takes as they come
+OUTLIER = 4.0  # after those, a miss counts up to so many times the usual one in calm noise
+CALM_RISE = 1.25  # for each beat: a burst of noise is over before it counts as calm
+CALM_BITS = 5  # calm is at least the noise less so many bits
 TOLERATED = 1.2  # where the usual miss is more than so many times the noise, the output is damped
 WIDEST = 64.0  # the largest spread
 
@@ -55,6 +58,7 @@ class Canceller(Stage):
             ("beats", np.int32, ()),
             ("shape", f.real, (self.length + 2, d)),
             ("spread", f.real, (self.length // 2 + 1, d)),  # a row for every two phases
+            ("calm", f.real, (d,)),
             *((name, np.int32, ()) for name in ("age", "oldest", "phase")),
             *((name, f.real, (d,)) for name in ("noise", "carry", "gain", "shift", "miss", "rest")),
             ("history", f.real, (self.rows, d)),
@@ -103,15 +107,22 @@ class Canceller(Stage):
         return np.maximum(f.wide(state["spread"][state["phase"] // 2]), f.signal(TOLERATED))
 
     def learn(self, f: Format, state: State, x: Values, beats: Values, y: Values) -> Verdict:
+        noise = f.wide(state["noise"])
         if beats[BEAT]:  # a template of doubtful beats is soon replaced
             state["beats"] = min(state["beats"] + 1, TEMPLATE_BEATS) if beats[QUALITY] else 1
+            risen = np.maximum(
+                f.mul(f.wide(state["calm"]), f.signal(CALM_RISE)), f.shift(noise, -CALM_BITS)
+            )
+            state["calm"] = (
+                np.minimum(risen + least(f), noise) if state["beats"] > SKETCH_BEATS else noise
+            )
         if phase := int(state["phase"]):
-            weight, noise = share(f, max(state["beats"], 1)), f.wide(state["noise"])
+            weight, calm = share(f, max(state["beats"], 1)), f.wide(state["calm"])
             most = f.mul(self._usual(f, state), f.signal(OUTLIER))
             miss, size = f.wide(state["miss"]), abs(f.wide(state["rest"]))
-            if state["beats"] == TEMPLATE_BEATS:
-                wild = abs(relative(f, miss, noise, WIDEST * OUTLIER)) > most
-                miss = np.where(wild, clip(miss, f.mul(noise + least(f), most)), miss)
+            if state["beats"] > SKETCH_BEATS:
+                wild = abs(relative(f, miss, calm, WIDEST * OUTLIER)) > most
+                miss = np.where(wild, clip(miss, f.mul(calm + least(f), most)), miss)
             shape = state["shape"][phase] + f.scale(miss, weight)
             size = np.minimum(relative(f, size, noise, WIDEST), most)
             state["shape"][phase] = clip(shape, limit(f))
@@ -119,5 +130,5 @@ class Canceller(Stage):
         return Verdict.TRUST
 
     def restart(self, f: Format, state: State) -> None:
-        for name, _, _ in self.fields(f)[3:]:
+        for name, _, _ in self.fields(f)[4:]:
             state[name] = 0

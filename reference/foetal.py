@@ -42,7 +42,7 @@ MOTHER = Heart(
     slot=0.08,
     reach=0.044,
     core=0.036,
-    memory=4.0,
+    memory=3.0,
     floor=0.25,
     toll=2.0,
     stiffness=4.0,
@@ -75,7 +75,7 @@ LOWEST_RATE = 220.0  # after decimation
 # In seconds.
 BEFORE, AFTER = 0.25, 0.54  # the mother's beat, with its P and T waves
 QRS_REACH = 0.072
-NOISE_MEMORY = 2.0
+NOISE_MEMORY = 1.0
 SAME_OFFSET = 0.008
 FILTER_LAG = 0.004
 
