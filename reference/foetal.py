@@ -103,6 +103,8 @@ def foetal_stages(
     lowpass = LOWPASS if lowpass is None else lowpass
     if highpass >= lowpass:
         raise ValueError(f"highpass ({highpass:g} Hz) must lie below lowpass ({lowpass:g} Hz)")
+    if notch is not None and notch not in MAINS:
+        raise ValueError(f"notch is the mains frequency, 50 or 60 Hz, got {notch:g}")
     # Each notch comes twice, which deepens it for mains that are a little off their frequency.
     hums = 2 * (MAINS if notch is None else (notch,))
     factor = floor(sample_rate / LOWEST_RATE)

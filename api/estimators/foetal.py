@@ -30,9 +30,9 @@ class FoetalMonitor(Estimator):
     sample_rate : float
         From 250 to 1,024 Hz. It must be given.
     highpass, lowpass : float
-        The band that it works in. Default: 20 to 70 Hz.
+        The band that it works in. Default: 18 to 70 Hz.
     notch : float
-        The mains frequency. Default: both 50 and 60 Hz.
+        The mains frequency, 50 or 60 Hz. Default: both.
     """
 
     _scales_channels_apart = True

@@ -242,6 +242,7 @@ def test_a_saved_monitor_goes_on_where_it_was(tmp_path):
         ({"sample_rate": 2000}, 4, "got 2000"),
         ({"sample_rate": 500}, 1, "takes 2 to 8 leads"),
         ({"sample_rate": 500}, 9, "takes 2 to 8 leads"),
+        ({"sample_rate": 500, "notch": 100}, 4, "50 or 60 Hz, got 100"),
         ({"sample_rate": 500, "lowpass": 10}, 4, "must lie below lowpass"),
     ],
 )

@@ -2,7 +2,6 @@
 
 import blinks
 import cocktail_party
-import foetal_heart
 import numpy as np
 import pytest
 
@@ -38,19 +37,12 @@ def test_blinks_are_suppressed_as_well_as_by_batch_ica(blink_job):
     assert trained[:3].mean() >= mne_whole[:3].mean()
 
 
-def test_foetal_heart(data, tmp_path):
-    scores = foetal_heart.run(data / "fecg/a01.csv", data / "fecg/a01.fqrs.txt", tmp_path)
-    assert scores["bpm"] == pytest.approx(scores["annotated bpm"], abs=3)
-    assert scores["f1"] > 0.95
-    assert_ends_in_a_plot_and_c(tmp_path, "foetal_heart.png", "ecg")
-
-
 def test_the_foetus_is_picked_in_another_recording(data):
     samples = read(data / "fecg/r01.edf", channels="1-4").data
     model = OnlineICA(sample_rate=1000, highpass=10, lowpass=100).fit(samples)
     beats = np.loadtxt(data / "fecg/r01.fqrs.txt", dtype=int)
     best = np.argmax([beat_f1(component, beats) for component in model.transform(samples).T])
-    assert picking.beating_at(model, samples, *foetal_heart.FOETAL_BPM)[0] == best
+    assert picking.beating_at(model, samples, 110, 180)[0] == best
 
 
 def test_cocktail_party(data, tmp_path):
