@@ -15,8 +15,9 @@ _USUAL_RATES += [26, 52, 104, 208, 240, 360, 416, 833, 960, 11025, 22050, 44100,
 
 def snap(rate: float, error: float) -> float:
     """The nearest usual rate within the error, or else the rate to the digits that it supports."""
-    choices = [min(_USUAL_RATES, key=lambda r: abs(r - rate)), *(round(rate, n) for n in range(12))]
-    return float(next((r for r in choices if abs(r - rate) <= error * rate), rate))
+    usual = min(_USUAL_RATES, key=lambda usual: abs(usual - rate))
+    plain = next((r for n in range(12) if abs((r := round(rate, n)) / rate - 1) <= error), rate)
+    return float(usual if abs(usual / rate - 1) <= max(error, 2e-5) else plain)  # a crystal's error
 
 
 def examine(time: Block, counted: Block | None, unit: float | None) -> tuple[np.ndarray, ...]:

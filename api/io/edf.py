@@ -97,7 +97,7 @@ def open_source(path: Path) -> Source:
             done = min(1, (start + step) / records.count)
             yield block[: len(block) - int(padding[1])] if padding and done == 1 else block, done
 
-    device = find_device(",".join(column.name for column in columns))[0]
+    device = find_device([[column.name for column in columns]])[0]
     for place, column in enumerate(columns):
         role = role_by_name(column.name) and Course(column, place, blocks).role()
         columns[place] = label(replace(column, aside=role or column.aside), device)

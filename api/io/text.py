@@ -95,10 +95,10 @@ def _parse(text: str, layout: Layout, above: int) -> Block:
         return mended
 
     words, space = rf'[^{delimiter}"\n]*', " ?" if layout.delimiter else ""
-    number = rf"{space}-?[0-9]+(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
+    digits = rf"{space}-?[0-9]+(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
     forms: dict[object, str] = {None: words, cells.stamp: rf"(?={words}\d:\d\d){words}"}
     pairs = zip(layout.parsers, layout.columns, strict=True)
-    plain = [forms.get(parse, number) if parse or column.aside else "" for parse, column in pairs]
+    plain = [forms.get(parse, digits) if parse or column.aside else "" for parse, column in pairs]
     row = re.escape(delimiter).join(plain + [""] * (width - len(plain)))
     odd_line = rf'(?m)^(?:(?:[#%/`]|Total).*|(?!{row}$)(?:"[^"]*"|.)*)\n'
     return _parse_plain(re.sub(odd_line, mend, text), layout, width, decimal)
@@ -130,7 +130,7 @@ def _values(column: pa.ChunkedArray, parse: cells.Parser) -> np.ndarray:
 def _is_remark(row: Row, layout: Layout, kinds: list[str | None]) -> bool:
     """A comment, a header again, a logger's message, or an event with no sample."""
     words = [c for c in row if re.search(r"[^\W\d]{2}", c) and not cells.is_missing(c)]
-    has_digits = any(re.search(r"\d", c) if layout.delimiter else cells.is_number(c) for c in row)
+    has_digits = any(re.search(r"\d", c) if layout.delimiter else cells.number(c) for c in row)
     is_message = bool(words) and len(kinds) > 1 and (not has_digits or len(row) < layout.least)
     filled = {kind for kind, cell in zip(kinds, row, strict=False) if cell.strip()}
     is_event = None in kinds and None not in filled and bool(words or filled - {TIME, INDEX})
@@ -141,7 +141,7 @@ def _plain_row(row: Row, layout: Layout, decimal: str) -> Row:
     """The row's cells as PyArrow takes them."""
     extra = row[(width := len(layout.columns)) : filled_width(row)]
     # Further cells may be markers. A number split in two would leave no fraction before them.
-    for code in filter(cells.is_number, extra):
+    for code in filter(cells.number, extra):
         if cells.point_number(code) % 1 != 0 or decimal not in row[width - 1]:
             raise ValueError(f"{filled_width(row)} cells, where the other rows have {width}")
     row = row if len(row) >= layout.least else [""]  # cut short: which cells were lost is unknown

@@ -50,8 +50,9 @@ def stamp(cell: str) -> float:
     return day * 86_400 + int(hours or 0) * 3600 + int(minutes) * 60 + float(seconds)
 
 
-def is_number(cell: str) -> bool:
-    return not (math.isnan(point_number(cell)) and math.isnan(comma_number(cell)))
+def number(cell: str) -> str:
+    """The number as Python spells it, whatever its decimal mark, or else an empty string."""
+    return next((repr(x) for p in (point_number, comma_number) if not math.isnan(x := p(cell))), "")
 
 
 def choose_parser(cells: Sequence[str], delimiter: str | None, usual: Parser) -> Parser | None:
@@ -89,4 +90,4 @@ def split_label(cell: str) -> tuple[str, str]:
 def needs_escape(label: str) -> bool:
     """Whether a header cell would be taken for a formula, a comment or a number."""
     is_marked = label.lstrip(" ").startswith((*"=+-@\t\r\n", *COMMENT))
-    return is_marked or is_number(label) or is_missing(label)
+    return is_marked or bool(number(label)) or is_missing(label)

@@ -5,7 +5,7 @@ from collections import Counter
 
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T])?\d+:\d\d:\d\d([.,]\d+)?")
 _LABEL = r"[^\W\d][\w.]*(?: \d\d?)?(?: ?[(\[]\S{1,9}[)\]])?"
-_PAIR = re.compile(rf'({_LABEL})[" ]?[:=] *\t?([-+.\d][^\s,;|}}]*|nan)')
+_PAIR = re.compile(rf'({_LABEL})[" ]?[:=] *\t?([-+.\d][^\s,;|}}"]*|nan)')
 
 
 def _pairs(line: str) -> dict[str, str]:

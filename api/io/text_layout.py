@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from statistics import mode
+from statistics import mean, mode
 from typing import NamedTuple
 
 from lobekit.io import text_cells as cells
@@ -55,16 +55,15 @@ def filled_width(row: Row) -> int:
 
 
 def find_layout(head: str) -> Layout:
-    device, mark_line = find_device(head[: 1 << 14])
-    lines, stated = head.split("\n"), device["stated"]
-    delimiter = _find_delimiter(lines[mark_line:])
+    delimiter = _find_delimiter(lines := head.split("\n"))
     rows = list((numbered := dict(split_rows(head, delimiter))).values())
-    start, least = _find_start(rows, sum(line < mark_line for line in numbered))
+    device, first = find_device([cells.number(c) or c.strip() for c in row] for row in rows[:60])
+    start, least = _find_start(rows, first)
     preamble, skip = rows[:start], list(numbered)[start]
     notes = [r for r in [*preamble, ["Total"]] if not r[0] or r[0] != rows[start][0]]
     body = [row for row in rows[start:] if not is_comment(row, notes) and len(row) >= least]
     width, usual_cells = mode(widths := list(map(filled_width, body))), mode(map(len, body))
-    names, units, rates = (_listed(stated, key, delimiter) for key in ("names", "units", "rates"))
+    names, units, rates, step = (device[key] for key in ("names", "units", "rates", "interval"))
     names, units = (names, units) if names else _find_header(preamble, body, width, delimiter)
     width = max(len(names) or min(max(widths), usual_cells), width)
     width += widths.count(width + 1) > 1 and usual_cells <= width  # a marker that few rows have
@@ -76,16 +75,16 @@ def find_layout(head: str) -> Layout:
     for place in range(width):
         texts = [_cell(row, place) for row in body[:: len(body) // 200 + 1]]
         parser = cells.choose_parser(texts, delimiter, usual)
-        name, unit = cells.split_label(_cell(names or device["names"], place))
+        name, unit = cells.split_label(_cell(device["fixed"], place) or _cell(names, place))
         rate = _hertz(f"rate {_cell(rates, place)}") or stated_rate
         unit = "h:m:s" if parser is cells.stamp else _cell(units, place).strip(" \t'()[]") or unit
         is_text = not parser and not all(map(cells.is_missing, texts))
         aside = TIME if parser is cells.stamp else TEXT if is_text else None
         columns.append(column := label(Column(name, unit, rate, aside), device))
         # Only a signal's column has to hold nothing but numbers.
-        is_free = column.aside and not all(map(cells.is_number, texts)) and column.aside != TIME
+        is_free = column.aside and not all(map(cells.number, texts)) and column.aside != TIME
         parsers.append(None if is_free else parser)
-    step = cells.point_number(stated.get("interval", "").replace(",", "."))  # to a microsecond
+    step = cells.point_number("".join(step))  # which may be rounded to a microsecond
     nominal = snap(1 / step, min(5e-7 / step, 0.002)) if step > 0 else device.get("rate")
     return Layout(delimiter, notes, skip, usual_cells, least, columns, parsers, nominal)
 
@@ -94,20 +93,14 @@ def _cell(row: Sequence[str], place: int) -> str:
     return row[place] if place < len(row) else ""
 
 
-def _listed(stated: dict[str, str], key: str, delimiter: str | None) -> Row:
-    if lists := re.findall(r'"column": ?\[(.*?)\]', text := stated.get(key, "")):
-        return re.findall(r'"(.*?)"', "".join(lists))  # JSON, with a list for each device
-    return text.split(delimiter if str(delimiter) in text else None)
-
-
 def _find_delimiter(lines: list[str]) -> str | None:
     """The one that leaves the most digits inside numbers."""
     sample = [line for line in lines if line.strip() and not line.startswith(cells.COMMENT)][-40:]
 
     def score(delimiter: str | None) -> float:
         found = [c for line in sample for _, row in split_rows(line, delimiter) for c in row[:64]]
-        digits = sum(map(str.isdigit, "".join(filter(cells.is_number, found))))
-        marks = sum(len(re.findall("[,;|]", cell)) for cell in found if not cells.is_number(cell))
+        digits = sum(map(str.isdigit, "".join(filter(cells.number, found))))
+        marks = sum(len(re.findall("[,;|]", cell)) for cell in found if not cells.number(cell))
         # Spaces also stand inside cells, so they must win clearly.
         return digits if delimiter else 0.8 * digits if 2 * marks < len(sample) else 0.5
 
@@ -120,17 +113,17 @@ def _find_delimiter(lines: list[str]) -> str | None:
 def _find_start(rows: list[Row], first: int) -> tuple[int, int]:
     """The first row of samples, and the fewest cells that a whole row has."""
     late = rows[(first + len(rows)) // 2 :]
-    late = [r for r in late[:: len(late) // 100 + 1] if any(map(cells.is_number, r))]
+    late = [r for r in late[:: len(late) // 100 + 1] if any(map(cells.number, r))]
     usual = mode([len(row) for row in late if not is_comment(row)] or [0])
     late = [row for row in late if len(row) == usual]
-    numeric = [i for i in range(usual) if 2 * sum(cells.is_number(r[i]) for r in late) >= len(late)]
+    numeric = [i for i in range(usual) if mean(bool(cells.number(r[i])) for r in late) >= 0.5]
     clocks = (TIME, INDEX) if 0 in numeric else (TIME,)  # these may head numbers for names
 
     def is_samples(row: Row) -> bool:
         if len(row) <= numeric[-1] or is_comment(row) or role_by_name(row[0]) in clocks:
             return False
-        texts = sum(not (cells.is_number(row[i]) or cells.is_missing(row[i])) for i in numeric)
-        has_numbers = any(cells.is_number(c) or c.strip().lower() == "nan" for c in row)
+        texts = sum(not (cells.number(row[i]) or cells.is_missing(row[i])) for i in numeric)
+        has_numbers = any(cells.number(c) or c.strip().lower() == "nan" for c in row)
         return has_numbers and 2 * texts < len(numeric)
 
     def is_header(row: Row) -> bool:
@@ -143,7 +136,7 @@ def _find_start(rows: list[Row], first: int) -> tuple[int, int]:
     # Settings such as "Gain,24" can pass for samples, but then the header is still to come.
     is_open = len(numeric) > 1 and not first and not (start and is_header(rows[start - 1]))
     for i in range(start + 1, min(start + 20, len(rows) // 2)):
-        if is_open and is_header(rows[i]) and not any(map(cells.is_number, rows[i])):
+        if is_open and is_header(rows[i]) and not any(map(cells.number, rows[i])):
             return _find_start(rows, i)
     # pandas heads its columns 0,1,2 by default.
     top, below = [c.strip() for c in rows[start] if c.strip()], rows[start + 1 : start + 2]
@@ -175,7 +168,7 @@ def _find_header(top: list[Row], body: list[Row], width: int, delimiter: str | N
         return [names, units]
     if len(names) == width - 1 > 1 and "".join(row[0] for row in body[:3]) in ("012", "123"):
         return [["", *names], units]  # R gives its row numbers no heading
-    if len(names) < 2 or delimiter is None or any(map(cells.is_number, names)):
+    if len(names) < 2 or delimiter is None or any(map(cells.number, names)):
         return [[], []]  # a title, or a first line cut short
     if len(header) < width:
         raise ValueError(f"the header names {len(names)} columns, but the rows hold {width}")

@@ -104,6 +104,21 @@ def test_brainflow_boards(tmp_path, width, count, rate, stride):
     assert found.sample_rate == pytest.approx(1001 if rate == 1000 else rate, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: "Session 4\n\n" + text,
+        lambda text: text.replace("\t", ";").replace(".", ","),
+        lambda text: ",".join(map(str, range(24))) + "\n" + text.replace("\t", ","),
+    ],
+)
+def test_a_layout_is_known_however_it_is_saved_again(tmp_path, resave):
+    path = FILES / "brainflow_columns.csv"
+    found = read_text(tmp_path, resave(path.read_text()))
+    np.testing.assert_array_equal(found.data, read(path).data)
+    assert (found.channels, found.sample_rate) == (EXG[:8], 250)
+
+
 def test_mind_monitor_with_every_column(tmp_path):
     sites = ["TP9", "AF7", "AF8", "TP10"]
     names = [f"{kind}_{site}" for kind in ("Delta", "Theta", "RAW", "HSI") for site in sites]
