@@ -98,7 +98,7 @@ def _chords(time: Block, rows: np.ndarray, breaks: np.ndarray) -> Block:
         ends = np.r_[ends, edges[run + 1] - 1] if len(ends) == len(steps) else ends
         first, last = (side[: len(ends) // 2 : len(ends) // 512 + 1] for side in (ends, ends[::-1]))
         rise, length = time[last] - time[first], rows[last] - rows[first]
-        chords.append(np.array([rise / length, length, (0 in steps) / length]))
+        chords.append(np.array([rise / length, length, (len(ends) < len(steps)) / length]))
     return np.hstack(chords)
 
 

@@ -22,7 +22,7 @@ def find_device(rows: Iterable[list[str]]) -> tuple[dict[str, Any], int]:
     for key in ("names", "units", "rates", "interval"):
         lists = re.findall(r"column: ?\[(.*?)\]", cells := stated.get(key, ""))  # JSON, by device
         separator = "\t" if re.search(r"[\t(]", cells) else None
-        device[key] = re.findall(r"\w+", str(lists)) or cells.split(separator)
+        device[key] = re.findall(r"\w+", " ".join(lists)) or cells.split(separator)
     return device, text.count("\n", 0, found.end() if found else 0)
 
 

@@ -144,14 +144,15 @@ def test_emotiv_pro(tmp_path):
     assert (found.channels, found.sample_rate) == (["EEG.AF3", "EEG.FC5"], 128)
 
 
-def test_opensignals_with_two_devices(tmp_path):
+@pytest.mark.parametrize("delimiter", "\t,")
+def test_opensignals_with_two_devices(tmp_path, delimiter):
     device = {"sampling rate": 100, "column": ["nSeq", "DI", "CH1"]}
     head = (
         f"# OpenSignals Text File Format. Version 1\n# {json.dumps({'a': device, 'b': device})}\n"
     )
     n, counts = np.arange(300), NOISE.round()
     rows = table(n, 0 * n, counts[:, 0], n, 0 * n, counts[:, 1], form="%d", end="\t\n")
-    found = read_text(tmp_path, head + "# EndOfHeader\n" + rows)
+    found = read_text(tmp_path, head + "# EndOfHeader\n" + rows.replace("\t", delimiter))
     np.testing.assert_array_equal(found.data, counts[:, :2])
     assert (found.channels, found.sample_rate) == (["CH1", "CH1#2"], 100)
 
