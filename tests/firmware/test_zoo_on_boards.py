@@ -1,6 +1,6 @@
 """Every estimator of each family of the zoo, on every board where it fits.
 
-By default each meets each core in one of the two formats, and one of Renode's boards.
+By default each meets each set of kernels once, taking the boards and the formats in turn.
 LOBEKIT_BOARDS=all runs every estimator in both formats on every board.
 """
 
@@ -15,8 +15,9 @@ import zoo
 from zoo import DEVICE_FORMATS, build, rough_signal
 
 from lobekit import generate
+from lobekit.codegen.targets import TARGETS
 from lobekit.device import connect
-from lobekit.firmware.board import BOARDS, CORES, load_board
+from lobekit.firmware.board import BOARDS, load_board
 from lobekit.firmware.image import DoesNotFitError
 from lobekit.folder import enough_samples
 from lobekit.metrics import laplace_mixture
@@ -24,6 +25,9 @@ from lobekit.verification import verify
 
 RENODE = [board for board in BOARDS if load_board(board).renode]
 ON_EVERY_ARM_BOARD = ("LCA", "CCIPCA", "Infomax")  # in test_bit_exactness.py
+BY_KERNELS = {}
+for each in dict.fromkeys([*RENODE, *BOARDS]):
+    BY_KERNELS.setdefault(TARGETS[load_board(each).core.name].kernels, []).append(each)
 
 
 def cases():
@@ -36,11 +40,11 @@ def cases():
         if os.environ.get("LOBEKIT_BOARDS") == "all":
             yield from ((name, dtype, board) for dtype in DEVICE_FORMATS for board in BOARDS)
             continue
-        boards = [core.board for core in CORES.values()]
-        if estimator in ON_EVERY_ARM_BOARD:
-            boards = [core.board for core in CORES.values() if core.architecture.name != "cortex-m"]
-        else:
-            boards.append(RENODE[i % len(RENODE)])
+        boards = [
+            alike[i % len(alike)]
+            for kernels, alike in BY_KERNELS.items()
+            if not (kernels and estimator in ON_EVERY_ARM_BOARD)
+        ]
         yield from ((name, DEVICE_FORMATS[(i + j) % 2], board) for j, board in enumerate(boards))
 
 
