@@ -1,26 +1,35 @@
-"""One-pass ICA: whitening and an approximate Newton step, in one rank-two update."""
+"""One-pass ICA in O(k^2) a sample, by an approximate Newton step that whitens too.
+
+docs/internals/gradient-ica.md derives the equations.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil, log2
 from typing import Any
 
 import numpy as np
 
-from lobekit.reference import annealing, score, tracking
+from lobekit.reference import annealing, error_bars, fading, score, tracking, watchdog
 from lobekit.reference.amnesic import Amnesic
-from lobekit.reference.formats import Format, Values, clip, saturate
+from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, Values, clip, round_shift
 from lobekit.reference.stage import Field, State
+from lobekit.reference.unmixer import POWER_LIMIT, squared_length
 from lobekit.reference.whitener import AMNESIA, Whitener
 
-SYMMETRY = 3 / 7  # the share of the Newton step that whitening takes
+WHITENING = 3  # its weight against the scores', near the one that makes the step least noisy
+TURN = 2  # samples from one output's turn to the next one's
 EPOCH_BITS = 3  # drift is judged eight times within the memory
-FADED, FADING_BITS = 5 / 8, 10  # of the best mean contrast, which lasts 2**10 blocks
-CALM_BITS = 3  # sources have fallen calm if the spread of |u|^2 loses an eighth
+REACH = 16  # outputs are learned from up to this size
+FINE_BITS = 26  # fixed point: the Q format of a step, and of u in the gradient
 
 
 @dataclass(frozen=True)
 class Ica(Whitener):
-    """W <- W + mu [a (I - u u') - (1 - a) p u' + a u p'] W, for scores p of unit slope."""
+    """W <- W - mu (4 G - 3 G' - 3 I) W / 7, where G = (p + 3 u) u' for scores p of unit slope.
+
+    Samples only add to the sum of G. The outputs take turns to apply their column of the step.
+    """
 
     kind = "ica"
 
@@ -32,71 +41,128 @@ class Ica(Whitener):
     def schedule(self) -> annealing.Annealing:
         return annealing.Annealing(self.inputs)
 
+    @cached_property
+    def sum_bits(self) -> int:
+        """Fixed point: the finest Q format for the gradient's sum that cannot overflow."""
+        u = min((POWER_LIMIT * self.inputs) ** 0.5, REACH)
+        term = ((1 + (score.STEEPEST_LINE + 1 / 4) * u) / score.CLEAR + WHITENING * u) * u
+        weight = 4**watchdog.SHOCK_HALVINGS
+        return 31 - ceil(log2((WHITENING + 1) * TURN * self.inputs * weight * term))
+
     def fields(self, f: Format) -> list[Field]:
-        scalars = (*annealing.FIELDS, "epoch", "best", "strongest", "spread", "best_spread")
+        k = self.inputs
         return [
             *super().fields(f),
-            *((name, f.real, (self.inputs,)) for name in score.FIELDS),
-            *tracking.fields(f, self.inputs),
-            *((name, f.real, ()) for name in scalars),
-            *((name, np.uint32, ()) for name in ("taught", "settled")),
+            ("count", np.uint32, ()),
+            *((name, f.real, ()) for name in (*annealing.FIELDS, *fading.FIELDS, "epoch")),
+            *((name, f.real, (k,)) for name in (*score.FIELDS, "wander")),
+            *tracking.fields(f, k, most=k),
+            ("gradient", f.real, (k, k)),  # by columns, like W
         ]
 
-    def adapt(self, f: Format, state: State, u: Values, power: Values, w: Values) -> None:
-        p, mu = score.quarter(f, state, u), f.wide(state["step"])
-        state["spread"] += f.scale(abs(power - f.signal(1)) - state["spread"], state["fit_rate"])
-        w = max(w, f.scale(mu, f.rate(2 * SYMMETRY)))
-        while f.scale(power, mu) > f.signal(0.25 / self.inputs):
-            mu = f.shift(mu, -1)
-        push = f.mul(f.mul(mu, f.signal(4 * (1 - SYMMETRY))), p)
-        pull = f.mul(f.mul(mu, f.signal(4 * SYMMETRY)), u)
-        # Large steps lengthen W to second order, so they need less of whitening's growth.
-        heat = f.mul(f.scale(power, mu), f.signal(self.inputs / 4))
-        swell = f.shift(w, -1) - f.mul(f.shift(mu, 2), heat)
-        # The scores' part of the diagonal is taken out again: scale is whitening's business.
-        grow = swell + clip(f.mul(f.shift(push, -2), u), f.rate(0.25))
-        left = f.mul(-self.shrink(f, w, power), u) - push
-        self.update(f, state, grow, [(left, u), (pull, p)])
-        u, p, left, pull = (v[: len(state["drift"])] for v in (u, p, left, pull))
-        state["drift"] += f.scale(f.sum(u) - u, left) + f.scale(f.sum(p) - p, pull)
-        state["taught"] = 1
+    def adapt(
+        self, f: Format, state: State, x: Values, u: Values, power: Values, loud: int
+    ) -> None:
+        if state["age"] <= self.start.warm_up:
+            return super().adapt(f, state, x, u, power, loud)
+        if not state["step"]:
+            score.begin(f, state)
+            self._begin(f, state)
+        count = int(state["count"])
+        if count % 4 == 1 and self.maintain(f, state, x, loud):
+            return None  # restraining W was this sample's work
+        state["count"] = (count + 1) % (watchdog.BLOCK * self.inputs)
+        fading.observe(f, state, power)
+        self._gather(f, state, u, min(loud, watchdog.SHOCK_HALVINGS))
+        if count % TURN == 0:
+            self._take_turn(f, state, count // TURN % self.inputs)
+        elif count % 4 == 3:
+            score.reshape(f, state, count // 4 % self.inputs)
+            self._review(f, state, count % watchdog.BLOCK // 4)
+        return None
 
-    def review(self, f: Format, state: State) -> bool:
-        if not state["taught"]:
-            return False
-        state["taught"] = 0
-        if not state["window"]:
-            state["window"], state["sharpness"] = f.signal(self.schedule.first_window), f.signal(1)
-            state["line"] = state["slope"] = f.signal(score.GAUSSIAN_SLOPE)
-        found, contrast = score.reshape(f, state)
-        self.schedule.cool(f, state, found)
-        if f.fixed:  # a block adds less than the other half of the range
-            state["drift"] = saturate(state["drift"], 31)
-        memory = f.wide(state["memory"])
-        state["epoch"] += f.signal(annealing.BLOCK)
-        if state["epoch"] >= f.shift(memory + state["window"], -EPOCH_BITS):
-            state["epoch"], state["memory"] = 0, memory - f.mul(memory, tracking.lag(f, state))
-        return _faded(f, state, contrast)
+    def _begin(self, f: Format, state: State) -> None:
+        state["wander"] = f.signal(self.schedule.head_start)  # an error of a radian
+        self.schedule.set_rates(f, state)
+
+    def _gather(self, f: Format, state: State, u: Values, halvings: int) -> None:
+        """Add G to the sum. The spikes of a spiky source get back the weight that taming took."""
+        u = clip(u, f.signal(REACH)) if POWER_LIMIT * self.inputs > REACH**2 else u
+        q = score.scores(f, state, u) + u * WHITENING
+        if f.fixed:
+            q = f.shift(q, self.sum_bits + 32 - FINE_BITS - SIGNAL_BITS)
+            u = f.shift(u, FINE_BITS - SIGNAL_BITS)
+        if watchdog.is_spiky(state):
+            q = f.shift(q, 2 * halvings)
+        _add_outer(f, state["gradient"], q, u)
+
+    def _take_turn(self, f: Format, state: State, j: int) -> None:
+        """Take column j of the step out of the sum, and apply it. The other columns stay in."""
+        sums, parts = state["gradient"], 2 * WHITENING + 1
+        own, other = f.rate((WHITENING + 1) / parts), f.rate(WHITENING / parts)
+        column = f.scale(f.wide(sums[j]), own) - f.scale(f.wide(sums[:, j]), other)
+        sums[j] -= column * (WHITENING + 1)
+        sums[:, j] -= column * WHITENING
+        column[j] -= self.expected(f)
+
+        # Dividing by 1 + |step|^2 keeps the step no longer than a half.
+        if f.fixed:
+            bits = self.sum_bits + RATE_BITS - FINE_BITS
+            step = clip(round_shift(column * -state["step"], bits), 2**FINE_BITS)
+            square = f.dot(step, step, 2 * (SIGNAL_BITS - FINE_BITS))
+            step = f.mul(step, f.div(f.signal(2 ** (RATE_BITS - FINE_BITS)), f.signal(1) + square))
+            moved, row = round_shift(step, RATE_BITS - SIGNAL_BITS), state["columns"][:, j] << 1
+        else:
+            step = clip(column * -state["step"], f.signal(1))
+            step = step * (f.signal(1) / (f.signal(1) + squared_length(f, step)))
+            moved, row = step.copy(), state["columns"][:, j]
+        moved[j] = 0  # a change of scale says nothing about the mixture
+        state["drift"] = clip(state["drift"] + moved, f.signal(1))
+        _add_outer(f, state["columns"], step, f.wide(row))
+
+    def expected(self, f: Format) -> Values:
+        """What an output of unit variance adds to the step's diagonal between its turns."""
+        value = WHITENING / (2 * WHITENING + 1) * TURN * self.inputs
+        return round(value * 2**self.sum_bits) if f.fixed else f.real(value)
+
+    def _review(self, f: Format, state: State, chore: int) -> None:
+        """A block's slow work, in pieces, so that no sample takes much longer than the others."""
+        if chore == 0:
+            self.schedule.remember(f, state)
+        elif chore == 1 and fading.faded(f, state):
+            annealing.forget(f, state)
+        elif chore == 2:
+            state["epoch"] += f.signal(annealing.BLOCK)
+            length = f.wide(state["memory"]) + f.shift(state["window"], -1)
+            if state["epoch"] >= f.shift(length, -EPOCH_BITS):
+                error_bars.measure(f, state, self.schedule.span(f, state))
+                state["memory"] -= f.mul(f.wide(state["memory"]), tracking.lag(f, state))
+                state["epoch"] = 0
+        elif chore == 3:
+            self.schedule.set_rates(f, state)
 
     def reopen(self, f: Format, state: State) -> None:
         super().reopen(f, state)
         for name, _, _ in self.fields(f)[len(super().fields(f)) :]:
             state[name] = 0
 
+    def uncertainty(self, f: Format, state: State) -> Values:
+        return error_bars.estimate(f, state, self.schedule.span(f, state))
+
     def converged(self, f: Format, state: State) -> bool:
-        return super().converged(f, state) and bool(state["settled"])
+        tolerance = f.signal(error_bars.TOLERANCE * self.inputs)
+        return super().converged(f, state) and bool(f.sum(self.uncertainty(f, state)) < tolerance)
 
     def upgrade(self, f: Format, state: State, old: dict[str, Any]) -> None:
         super().upgrade(f, state, old)
-        for name, was in {"memory": "maturity", "cooling": "haste", "settled": "adult"}.items():
-            state[name] = old[self.name][was]
+        state["memory"], state["best"], state["drift"] = old[self.name]["maturity"], 0, 0
+        if state["step"]:
+            self._begin(f, state)
+            for i in range(self.inputs):
+                score.reshape(f, state, i)
 
 
-def _faded(f: Format, state: State, contrast: Values) -> bool:
-    """Whether the outputs have lost contrast but not the spread of |u|^2, which no turn alters."""
-    state["best"] -= f.shift(state["best"], -FADING_BITS)
-    if contrast > state["best"]:
-        state["best"], state["best_spread"] = contrast, state["spread"]
-    best, usual = f.wide(state["best"]), state["best_spread"]
-    present = state["spread"] > usual - f.shift(usual, -CALM_BITS) and best > f.signal(score.WEAK)
-    return bool(present and contrast < f.scale(best, f.rate(FADED)))
+def _add_outer(f: Format, columns: Values, left: Values, right: Values) -> None:
+    """Add left right' to a matrix that is kept by columns. Fixed point divides it by 2**32."""
+    product = right[:, None] * left
+    columns += round_shift(product, 32) if f.fixed else product

@@ -6,13 +6,14 @@ The learner adds its steps, off the diagonal and applied to a vector of ones, to
 from lobekit.reference.formats import Format, Values, clip
 from lobekit.reference.stage import Field, State
 
+PROBED = 32
 SMOOTHING_BITS = 2  # agreement is averaged over 2**this epochs
 BOOST_BITS = 8  # drifts are small, and their squares would vanish in fixed point
 
 
 def probed(k: int) -> int:
     """The outputs whose drift is watched; few enough that their sum fits a signal."""
-    return min(k, 32)
+    return min(k, PROBED)
 
 
 def chance(k: int) -> float:
@@ -20,8 +21,8 @@ def chance(k: int) -> float:
     return 0.56 + 0.3 / probed(k)
 
 
-def fields(f: Format, k: int) -> list[Field]:
-    drifts: list[Field] = [(name, f.real, (probed(k),)) for name in ("drift", "last_drift")]
+def fields(f: Format, k: int, most: int = PROBED) -> list[Field]:
+    drifts: list[Field] = [(name, f.real, (min(k, most),)) for name in ("drift", "last_drift")]
     return [*drifts, ("same", f.real, ()), ("other", f.real, ())]
 
 

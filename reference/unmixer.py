@@ -26,6 +26,7 @@ CONDITION_BITS = 13  # the most that channels may cancel one another
 SLACK_BITS, SLACK_TURNS = 6, 32  # so far below that, for so many turns, they no longer cancel
 COARSE_BITS = 6  # fixed point: dropped before squaring, so that a sum of squares fits 64 bits
 LEVEL_BITS = 15  # levelled inputs are clipped here
+LANES = 8
 FLOAT_GAINS = (2.0**-62, 2.0**62)
 FIXED_GAINS = (-30, 24)  # as shifts
 
@@ -69,7 +70,10 @@ class Unmixer(Stage):
         """Halve u until it is no glitch. Returns it, its mean square and the halvings."""
         halvings = 0
         while (power := self.power(f, u)) > f.signal(POWER_LIMIT):
-            u, halvings = f.shift(u, -1), halvings + 1
+            more = 0
+            while power > f.signal(POWER_LIMIT):
+                power, more = f.shift(power, -2), more + 1
+            u, halvings = f.shift(u, -more), halvings + more
         return u, power, halvings
 
     def update(
@@ -77,7 +81,7 @@ class Unmixer(Stage):
     ) -> None:
         """W += grow W + the sum of left right' W over the terms.
 
-        `grow` (one value, or one for each output) and each `left` are rates. Each `right` is a
+        `grow` and each `left` are rates. Each `right` is a
         signal no longer than 2**reach_bits. In fixed point, |grow| < 1/2, and `left` saturates
         at 2**(1 - reach_bits).
         """
@@ -93,8 +97,8 @@ class Unmixer(Stage):
                 step += f.sum(columns * right, axis=1)[:, None] * left
         state["columns"] = columns + step
 
-    def maintain(self, f: Format, state: State, x: Values, loud: int) -> None:
-        """Look after one column, each in turn. None may double in length between its turns."""
+    def maintain(self, f: Format, state: State, x: Values, loud: int) -> bool:
+        """Look after one column, each in turn. Returns whether W had to be restrained."""
         j = int(state["turn"]) % self.inputs
         state["turn"] = j + 1
         columns, gains = state["columns"], state["gains"]
@@ -103,7 +107,7 @@ class Unmixer(Stage):
                 columns[j, j] = 2**COLUMN_BITS if f.fixed else 1
                 gains[j] = self._starting_gain(f, abs(x[j]))
                 state["restraint"] = 1
-            return
+            return False
 
         while self._square(f, columns[j]) >= f.signal(4):
             columns[j], gains[j] = f.shift(columns[j], -1), self._regain(f, gains[j], 1)
@@ -116,9 +120,11 @@ class Unmixer(Stage):
         level, full = abs(self._level(f, gains[j], x[j])), SLACK_TURNS * self.inputs
         if restraint := int(state["restraint"]):
             state["restraint"] = full if level > huge >> SLACK_BITS else max(restraint - 1, 1)
-        while not loud and level > huge:
-            self.restrain(f, state, j)
-            state["restraint"], level = full, level - f.shift(level, -2)
+        if loud or level <= huge:
+            return False
+        self.restrain(f, state, j)
+        state["restraint"] = full
+        return True
 
     def restrain(self, f: Format, state: State, j: int) -> None:
         """Shrink W along column j, by between an eighth and a half."""
@@ -137,6 +143,17 @@ class Unmixer(Stage):
         if f.fixed:
             gains = 2 ** (gains + SIGNAL_BITS - COLUMN_BITS - self.level_bits)
         return state["columns"].T * gains
+
+    def set_matrix(self, f: Format, state: State, matrix: NDArray[np.float64]) -> None:
+        """The inverse of `matrix`."""
+        lengths = np.linalg.norm(matrix, axis=0)
+        doublings = np.floor(np.log2(np.where(lengths > 0, lengths, 1)))
+        if f.fixed:
+            gains = np.clip(doublings + self.level_bits - SIGNAL_BITS, *FIXED_GAINS)
+            columns = np.rint(matrix / 2**doublings * 2**COLUMN_BITS)
+        else:
+            gains, columns = np.clip(2**doublings, *FLOAT_GAINS), matrix / 2**doublings
+        state["columns"], state["gains"] = columns.T, gains
 
     def _level(self, f: Format, gains: Values, x: Values) -> Values:
         if f.fixed:
@@ -160,9 +177,16 @@ class Unmixer(Stage):
     def power(self, f: Format, u: Values) -> Values:
         """The mean square."""
         if not f.fixed:
-            return f.dot(u, u) * f.rate(1 / self.inputs)
+            return squared_length(f, u) * f.rate(1 / self.inputs)
         coarse, bits = u >> COARSE_BITS, ceil_log2(self.inputs) - 1  # 1 / k as a shift and a rate
         return f.scale(f.dot(coarse, coarse, 2 * COARSE_BITS - bits), f.rate(2**bits / self.inputs))
+
+
+def squared_length(f: Format, v: Values) -> Values:
+    """For floats. Each of 8 lanes first adds every eighth square, which vector units do at once."""
+    squares, whole = v * v, len(v) - len(v) % LANES
+    lanes = f.sum(squares[:whole].reshape(-1, LANES)) if whole else squares[:0]
+    return f.sum(np.concatenate([lanes, squares[whole:]]))
 
 
 def column_shifts(f: Format) -> tuple[int, int]:

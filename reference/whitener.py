@@ -53,42 +53,39 @@ class Whitener(Unmixer):
             return Verdict.HOLD
         age, start = int(state["age"]), self.start
         levelling, settling = age < start.levelling, age < start.settling
-        count = max(age - start.levelling, 0) + start.first_count
-        w = self.amnesic.weight(f, min(count, COUNT_LIMIT))
         if not levelling:
             change, state["previous"] = self.power(f, u - state["previous"]), u
             if watchdog.observe(f, state, power, change):
                 if settling:
                     state["restraint"] = 0
-                if watchdog.judge(f, state, w, self.review(f, state) or state["restraint"] == 1):
+                if watchdog.judge(f, state, self.weight(f, state), state["restraint"] == 1):
                     return Verdict.CHANGED
             if watchdog.disturbed(f, state, power, loud, settling):
                 return Verdict.HOLD
         if not (levelling and (loud or quiet)):
             age = grow_older(state)
-        self.adapt(f, state, u, power, w)
-        self.maintain(f, state, x, loud)
+        self.adapt(f, state, x, u, power, loud)
         return Verdict.HOLD if loud or age <= start.warm_up else Verdict.TRUST
 
-    def shrink(self, f: Format, w: Values, power: Values) -> Values:
-        """The rate at which W shrinks along u."""
-        return f.div(w, f.signal(2) + f.mul(f.scale(f.signal(1.5 * self.inputs), w), power))
+    def weight(self, f: Format, state: State) -> Values:
+        count = max(int(state["age"]) - self.start.levelling, 0) + self.start.first_count
+        return self.amnesic.weight(f, min(count, COUNT_LIMIT))
 
-    def adapt(self, f: Format, state: State, u: Values, power: Values, w: Values) -> None:
-        self.update(f, state, f.shift(w, -1), [(f.mul(-self.shrink(f, w, power), u), u)])
-
-    def review(self, f: Format, state: State) -> bool:
-        """A subclass's work at the end of each block. True if what it had found has faded."""
-        return False
+    def adapt(
+        self, f: Format, state: State, x: Values, u: Values, power: Values, loud: int
+    ) -> None:
+        w = self.weight(f, state)
+        shrink = f.div(w, f.signal(2) + f.mul(f.scale(f.signal(1.5 * self.inputs), w), power))
+        self.update(f, state, f.shift(w, -1), [(f.mul(-shrink, u), u)])
+        self.maintain(f, state, x, loud)
 
     def reopen(self, f: Format, state: State) -> None:
-        state["age"] = state["suspicion"] = state["shock"] = state["level"] = 0
+        state["age"] = state["suspicion"] = state["shock"] = state["spikes"] = state["level"] = 0
         if state["restraint"]:  # learned for too few dimensions: not worth keeping
             state["columns"] = state["restraint"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
-        alert = watchdog.spent(f, state, watchdog.ALERT_BITS)
-        return bool(state["age"] > self.start.warm_up and not alert)
+        return bool(state["age"] > self.start.warm_up) and not watchdog.is_alert(f, state)
 
     def upgrade(self, f: Format, state: State, old: dict[str, Any]) -> None:
         super().upgrade(f, state, old)

@@ -6,7 +6,7 @@ from peers import Case
 
 class Gradient(Case):
     name = "Gradient ICA"
-    kernels = ("unmixer",)
+    kernels = ("unmixer", "outer")
 
     def model(self) -> OnlineICA:
         return OnlineICA(dtype=self.dtype, full_scale=4096)

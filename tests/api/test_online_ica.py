@@ -1,4 +1,4 @@
-"""OnlineICA's accuracy. benchmarks/accuracy.py measures the same with more seeds and sizes."""
+"""The gradient learner in one pass. benchmarks/gradient.py measures more seeds and sizes."""
 
 import numpy as np
 import pytest
@@ -8,13 +8,16 @@ from twins import assert_twins
 
 from lobekit import OnlineICA, read
 from lobekit.metrics import angle_error, beat_f1, laplace_mixture
+from lobekit.reference.watchdog import is_alert
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 SEEDS = range(700, 709)
 
 
 @pytest.fixture(params=["f32", "fixed"])
 def model(request):
-    return OnlineICA(dtype=request.param, backend="c", method="gradient")
+    return OnlineICA(dtype=request.param, backend="c", method="gradient", max_iter=1)
 
 
 def fastica():
@@ -26,7 +29,7 @@ def median_error(model, cases):
 
 
 @pytest.mark.parametrize("dtype", ["f64", "f32", "fixed"])
-@pytest.mark.parametrize(("k", "n"), [(1, 600), (8, 2000), (35, 1400)])
+@pytest.mark.parametrize(("k", "n"), [(1, 600), (8, 2000), (35, 2200)])
 def test_c_equals_the_reference(dtype, k, n):
     samples, _ = laplace_mixture(k, n, seed=k, sub_gaussian=True)
     assert assert_twins(OnlineICA(dtype=dtype), samples).state_["ica"]["step"] > 0
@@ -51,9 +54,10 @@ def test_c_equals_the_reference_through_every_alarm(model):
 
 
 def test_c_equals_the_reference_when_the_contrast_fades(model):
-    samples = np.random.default_rng(0).laplace(size=(8000, 2))
+    samples = np.random.default_rng(0).laplace(size=(4700, 2))
     samples[4000:] = samples[4000:] @ [[0.707, 0.707], [-0.707, 0.707]]
-    assert assert_twins(model, samples).state_["ica"]["age"] < 4000
+    forgetful, steady = assert_twins(model, samples), assert_twins(model, samples[:4000])
+    assert forgetful.state_["ica"]["memory"] < steady.state_["ica"]["memory"] / 2
 
 
 @pytest.mark.parametrize(
@@ -146,12 +150,13 @@ def test_mixed_speech_is_separated(model, data):
 def test_blinks_clenches_and_calm_raise_no_alarm(model, data, lowpass):
     samples = read(data / "eeg" / "openbci-v6.txt").data[:, :8]
     model.set_params(sample_rate=250, highpass=1, lowpass=lowpass, notch=60, full_scale=187_500)
-    ages, converged = [], []
+    ages, calm = [], []
     for second in np.array_split(samples, 90):
-        ages.append(int(model.partial_fit(second).state_["ica"]["age"]))
-        converged.append(model.converged_)
+        state = model.partial_fit(second).state_["ica"]
+        ages.append(int(state["age"]))
+        calm.append(not is_alert(model.pipeline_.format, state))
     assert ages == sorted(ages)
-    assert all(converged[60:80])  # the last ten seconds are one long artefact
+    assert all(calm[60:80])  # the last ten seconds are one long artefact
 
 
 @pytest.mark.parametrize("kind", ["binary", "cauchy"])
@@ -173,5 +178,7 @@ def test_the_live_eye_component_is_the_batch_one_despite_glitches(model, data):
     filtered = model.condition(samples).astype(float)
     batch = fastica().fit_transform(filtered)[5000:10_000]
     eyes = batch[:, abs(np.corrcoef(batch.T, filtered[5000:10_000, 0])[-1, :-1]).argmax()]
-    assert abs(np.corrcoef(live.T, eyes)[-1, :-1]).max() > 0.9
-    assert model.converged_
+    likeness = abs(np.corrcoef(live.T, eyes)[-1, :-1])
+    assert likeness.max() > 0.9
+    # Most of the others are too near Gaussian to be told apart, and their error bars say so.
+    assert model.uncertainty_[likeness.argmax()] < 0.5 < np.median(model.uncertainty_)
