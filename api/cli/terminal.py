@@ -112,7 +112,8 @@ def print_input(recording: RecordingStream) -> None:
         print(f"  missing:  {recording.missing:,} values, each filled with the one before")
     if pauses := recording.pauses:
         listed = [
-            (f"{seconds:,g} s" if seconds else "unknown length") + f" before sample {sample:,}"
+            (f"{float(f'{seconds:.4g}'):,g} s" if seconds else "unknown length")
+            + f" before sample {sample:,}"
             for sample, seconds in pauses[:_PAUSES_SHOWN]
         ]
         more = f", and {len(pauses) - len(listed):,} more" if len(pauses) > len(listed) else ""

@@ -7,7 +7,8 @@ import mne
 import numpy as np
 import pytest
 
-from lobekit import read
+from lobekit import open_recording, read
+from lobekit.cli import terminal
 
 FILES = Path(__file__).parents[1] / "fixtures" / "devices"
 EXG = [f"EXG Channel {i}" for i in range(16)]
@@ -179,3 +180,13 @@ def test_rigol_with_row_numbers(tmp_path):
         tmp_path, head + table(range(300), NOISE[:, :2], form="%g", delimiter=",", end=",\n")
     )
     assert (found.channels, found.sample_rate, len(found.data)) == (["CH1", "CH2"], 5e6, 300)
+
+
+def test_pauses_reach_the_command_line(capsys):
+    recording = open_recording(FILES / "muselsl_pause.csv")
+    parts = terminal.tracked(recording, "Reading", 150, pauses=True)
+    assert [None if p is None else len(p) for p in parts] == [150, 50, None] * 2 + [150, 50]
+    assert [len(block) for block in terminal.tracked(recording, "Reading")] == [600]
+    assert terminal.describe_input(recording)["pauses"][1]["sample"] == 400
+    terminal.print_input(recording)
+    assert "9 s before sample 200; 700 s before sample 400" in capsys.readouterr().out
