@@ -42,10 +42,11 @@ def draw(
         return getattr(plot, view)(
             model, rows, start=start, duration=duration, origin=origin / rate
         )
-    draw = (
-        import_module(f"lobekit.plot.{view}").draw if view == model._view else getattr(plot, view)
-    )
-    return draw(model, rows[max(0, (first or 0) - origin) :])
+    skipped = max(0, (first or 0) - origin)
+    if view == model._view:
+        job = import_module(f"lobekit.plot.{view}")
+        return job.draw(model, rows[skipped:], origin=(origin + skipped) / rate)
+    return getattr(plot, view)(model, rows[skipped:])
 
 
 def save(figure: Figure, out: Path, origin: str | None = None) -> None:

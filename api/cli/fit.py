@@ -88,7 +88,7 @@ def command(
     terminal.print_input(recording)
     print()
     for name, value in model._status().items():
-        print(f"{name.replace('_', ' ')}: {value}")
+        print(f"{name.replace('_', ' ')}: {'none' if value in (None, []) else value}")
     if found:
         report.print_components(model, found)
     if found and len(recent) < recording.samples:

@@ -48,6 +48,8 @@ def command(
 
     exclusion = Exclusion(exclude, exclude_like, exclude_beat)
     model = lobekit.load(saved)
+    if model._view and view not in (None, model._view):
+        raise ValueError(f"{type(model).__name__} has no components to view; leave out --view")
     view = view or model._view or ("cleaning" if exclusion else "signals" if file else "mixing")
     origin = None
     if out is None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lobekit.cli import terminal
 from lobekit.estimators.estimator import Estimator
+from lobekit.estimators.learner import Learner
 from lobekit.summary import Component
 
 MOST_TABLE_ROWS = 32
@@ -35,12 +36,14 @@ def print_components(model: Estimator, components: Sequence[Component]) -> None:
 
 def print_verdict(model: Estimator) -> None:
     learned = f"{type(model).__name__} ({model.dtype})"
-    if model.converged_:
-        print(f"{learned} converged within {model.n_samples_seen_:,} samples.")
+    if not isinstance(model, Learner):
+        print(f"{learned} has learned from {model.n_samples_seen_:,} samples.")
+    elif model.converged_:
+        print(f"{learned} converged on {model.n_samples_seen_:,} samples.")
     else:
         print(
-            f"{learned} has not converged after {model.n_samples_seen_:,} samples. "
-            "Give it more with --resume, or let the device go on learning."
+            f"{learned} has not converged on {model.n_samples_seen_:,} samples, so some of its "
+            "components may be mixtures. A longer recording may help."
         )
     if model.dtype == "fixed" and model.full_scale_ is None:
         print("The samples are whole numbers, so the model takes the ADC's counts as they are.")

@@ -55,7 +55,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     pipeline_: Pipeline
     n_features_in_: int
-    _runner: tuple[str, backends.Runner] | None
+    _runners: dict[str, tuple[Pipeline, backends.Runner]]  # by backend; finding one is slow
     _changed: dict[str, Any]
 
     _output: ClassVar[str | None] = None  # the signal that it returns; by default, the last
@@ -223,7 +223,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def __getstate__(self) -> dict[str, Any]:
         values = dict(super().__getstate__())
         if "state_" in values:
-            values |= {"state_": checkpoint.encode(self.pipeline_, self.state_), "_runner": None}
+            values |= {"state_": checkpoint.encode(self.pipeline_, self.state_), "_runners": {}}
         return values
 
     def __setstate__(self, values: dict[str, Any]) -> None:
@@ -265,7 +265,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                     "carry over; set it back, or call fit to start afresh"
                 )
             self.pipeline_ = replace(new, input_unit=old.input_unit)
-            self.state_, self._runner = self.pipeline_.take(self.state_), None
+            self.state_ = self.pipeline_.take(self.state_)
             self.pipeline_.restart_filters(self.state_)
         self._changed = {}
 
@@ -281,7 +281,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.channels_: list[str] | None = None if names is None else list(names)
         self.units_: list[str] | None = None
         self.origin_: str | None = None  # the command line's digest of what it was fitted on
-        self._runner = None
+        self._runners = {}
         self._binding = set(self._get_param_names()) - self._loose
         self._changed = {}
 
@@ -368,9 +368,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return outputs
 
     def _backend(self) -> backends.Runner:
-        if self._runner is None or self._runner[0] != self.backend:
-            self._runner = self.backend, backends.runner(self.pipeline_, self.backend)
-        return self._runner[1]
+        found = self._runners.get(self.backend)
+        if found is None or found[0] is not self.pipeline_:
+            found = self.pipeline_, backends.runner(self.pipeline_, self.backend)
+            self._runners[self.backend] = found
+        return found[1]
 
     def _run(
         self, state: State, samples: Array, learn: bool, keep: bool, signals: bool = False

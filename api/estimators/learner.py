@@ -249,7 +249,7 @@ class Learner(Estimator):
             is_new = components is not None and self._listed is None
             mixing = self.mixing_ if is_new else None
             self.pipeline_, self.state_ = excluding(self.pipeline_, self.state_, components, mixing)
-            self._quantizer, self._runner = Quantizer(self.pipeline_), None
+            self._quantizer = Quantizer(self.pipeline_)
             self._listed = None if components is None else list(components)
         self.__dict__["exclude"] = components
 

@@ -14,12 +14,12 @@ FULL_COLOUR = 8  # spreads
 MODE_COLOURS = ["C0", "C2", "C4", "C9", "C5", "C8", "C7", "C6"]  # red is kept for novel windows
 
 
-def draw(model: VibrationMonitor, X: ArrayLike) -> Figure:
+def draw(model: VibrationMonitor, X: ArrayLike, origin: float = 0.0) -> Figure:
     """Each window's novelty, above the deviation of each band on each axis."""
     novelty, nearest, deviations = model.novelty(X), model.predict(X), model.deviations(X)
     if not len(novelty):
         raise ValueError(f"there is less than one window of {model.window:g} s to draw")
-    times = np.arange(len(novelty) + 1) * model.window_seconds_
+    times = origin + np.arange(len(novelty) + 1) * model.window_seconds_
     middles, novel = (times[1:] + times[:-1]) / 2, novelty > model.threshold_
     names, edges = channel_names(model)[:MOST_AXES], model.band_edges_
     figure, (top, *maps) = plt.subplots(

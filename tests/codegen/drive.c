@@ -46,6 +46,26 @@ static void check_bad_checkpoints(void)
     CHECK(!memcmp(s, &before, sizeof before));
 }
 
+/* A block of one row from DMA is a step, whatever its type. */
+#define CHECK_BLOCK(process, type)                                                               \
+    CHECK(process(s, (const type[M_INPUTS]){0}, M_INPUTS, 1, y, 1) == M_OK &&                    \
+          m_step(&before, x, y) == M_OK && !memcmp(s, &before, sizeof before))
+
+static void check_blocks(void)
+{
+    memset(x, 0, M_INPUTS * sizeof *x);
+    CHECK_BLOCK(m_process_int16, int16_t);
+#if INPUT_BYTES > 2
+    CHECK_BLOCK(m_process_uint16, uint16_t);
+    CHECK_BLOCK(m_process_int32, int32_t);
+#endif
+#ifndef M_INPUT_ONE
+    CHECK_BLOCK(m_process_float, float);
+    memset(x, 0xFF, M_INPUTS * sizeof *x);
+    CHECK(m_process_float(s, x, M_INPUTS, 1, y, 1) == M_BAD_SAMPLE);
+#endif
+}
+
 int main(int count, char **arguments)
 {
     s = (m_state *)((uint32_t *)malloc(sizeof *s + 4) + 1);
@@ -84,6 +104,7 @@ int main(int count, char **arguments)
     m_set_threshold(s, 0);
     m_set_threshold(&before, 0);
 #endif
+    check_blocks();
     check_bad_samples();
     check_bad_checkpoints();
     for (int i = 1; i < count; i++) { /* files with sound checkpoints that do not fit */
@@ -91,5 +112,8 @@ int main(int count, char **arguments)
         const size_t bytes = fread(other, 1, sizeof other, fopen(arguments[i], "rb"));
         CHECK(m_load(s, other, bytes) != M_OK && !memcmp(s, &before, sizeof before));
     }
+#ifndef __FAST_MATH__
+    CHECK(m_self_test(s) == M_OK);
+#endif
     return 0;
 }

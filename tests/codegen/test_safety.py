@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from zoo import DEVICE_FORMATS, LEARNERS, MODELS, build, rough_signal
 
 import lobekit
@@ -28,7 +29,8 @@ def run(command, folder, **options):
 
 def driver(model):
     scores = ["-DSCORES"] * ("novelty" in model.pipeline_.plan.named)
-    return [*scores, "-Isrc", HERE / "drive.c", "src/m.c", "-o", "drive"]
+    width = f"-DINPUT_BYTES={model.pipeline_.input_type.itemsize}"
+    return [*scores, width, "-Isrc", HERE / "drive.c", "src/m.c", "-o", "drive"]
 
 
 def misfits(model, folder):
@@ -83,6 +85,10 @@ def trials(model):
     blank = model.to_bytes()
     yield blank, rough_signal(inputs, calm=30_000)
     yield blank, np.r_[samples, remixed, gaussian, turning, fading, fading[::-1]]
+    smooth = lfilter([1], [1, -0.9], remixed**3 / 99, axis=0)
+    yield blank, np.r_[np.zeros((9, inputs)), samples[:9], np.zeros((99, inputs)), smooth]
+    spikes = np.random.default_rng(0).random(remixed.shape) < 0.002
+    yield blank, remixed * np.where(spikes, 1, 0.002)
     model.reset().partial_fit(remixed)
     for stage, part in model.pipeline_.parts(model.state_):
         for name, _, _ in stage.fields(model.pipeline_.format):
