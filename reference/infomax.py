@@ -1,7 +1,7 @@
 """Infomax by the natural gradient, W += rate (I - score(u) u') W, for white input."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from math import pi
 
 import numpy as np
@@ -71,18 +71,10 @@ class Infomax(Unmixer):
         """The age at which cooling stops, so that a drifting mixture is still followed."""
         return self.hold + max(45_000, 150 * self.start)
 
-    @cached_property
+    @property
     def sensitivities(self) -> tuple[float, float]:
-        """How the curvature grows with the shape: up to a Laplace output, and to a uniform one."""
-        u = np.linspace(-REACH, REACH, KNOTS)
-        sources = (np.exp(-(2**0.5) * abs(u)), 1.0 * (abs(u) < 3**0.5))
-        tables, result = (self.score, self.flat_score or self.score), []
-        for density, table in zip(sources, tables, strict=True):
-            mean = partial(np.average, weights=density)
-            curvature = mean(np.gradient(table, u)) * mean(u * u) - mean(table * u)
-            excess = mean(abs(u)) ** 2 / mean(u * u) - GAUSSIAN_SHAPE
-            result.append(round(float(curvature / excess), 2))
-        return result[0], result[1]
+        """How the curvature grows with the shape of a peaked output, and of a flat one."""
+        return _sensitivity(self.score, False), _sensitivity(self.flat_score or self.score, True)
 
     @property
     def drift_to_noise(self) -> float:
@@ -231,6 +223,15 @@ def store(stage: Unmixer, f: Format, state: State, matrix: Values) -> None:
     columns = np.ldexp(matrix, -bits).T
     state["columns"] = np.rint(columns * 2**COLUMN_BITS) if f.fixed else columns
     state["gains"] = bits + stage.level_bits - SIGNAL_BITS if f.fixed else 2.0**bits
+
+
+@cache
+def _sensitivity(table: tuple[float, ...], flat: bool) -> float:
+    """The curvature over the excess shape, for a uniform or a Laplace output."""
+    u = np.linspace(-REACH, REACH, KNOTS)
+    mean = partial(np.average, weights=abs(u) < 3**0.5 if flat else np.exp(-(2**0.5) * abs(u)))
+    curvature = mean(np.gradient(table, u)) * mean(u * u) - mean(table * u)
+    return round(float(curvature / (mean(abs(u)) ** 2 / mean(u * u) - GAUSSIAN_SHAPE)), 2)
 
 
 @cache

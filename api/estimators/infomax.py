@@ -1,6 +1,7 @@
 """The Infomax estimator."""
 
 from bisect import bisect
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -21,6 +22,8 @@ MOST_VALUES = 2**23  # that `fit` holds in memory; a longer recording is thinned
 KNOT_STEP = 2.0**-infomax.KNOT_BITS
 KNOTS = np.linspace(-infomax.REACH, infomax.REACH, infomax.KNOTS)
 SCALES = np.ldexp(np.arange(16, 32) / 16, np.arange(-20, 20)[:, None])  # an octave a row
+
+Score = tuple[float, tuple[float, ...]]  # a scale, and the table at that scale
 
 
 class Infomax(Learner):
@@ -86,7 +89,9 @@ class Infomax(Learner):
         return next(s.scale for s in self.pipeline_.stages if isinstance(s, infomax.Infomax))
 
     def _stages(self, inputs: int, samples: Array | None) -> list[Stage]:
-        (scale, score), *flat = map(_tabulate, self._costs())
+        settings = (self.transfer, self.noise, self.r, self.penalty)
+        named = not any(map(callable, settings))
+        (scale, score), *flat = _named_scores(*settings) if named else map(_tabulate, self._costs())
         block, k = self._size("block_size", 1), self._dimensions(inputs, samples)
         learner = infomax.Infomax(
             k, score, flat[0][1] if flat else None, block, scale, gives="components"
@@ -147,6 +152,12 @@ class Infomax(Learner):
         return lambda u: sum((term(u) for term in terms), penalty * u**2)
 
 
+@cache
+def _named_scores(transfer: Any, noise: Any, r: float, penalty: Any) -> list[Score]:
+    model = Infomax(transfer=transfer, noise=noise, r=r, penalty=penalty)
+    return [_tabulate(cost) for cost in model._costs()]
+
+
 def _slopes(cost: Function, scale: float) -> Array | None:
     """The slope of cost(scale u) at each knot. Tails where it overflows are made level."""
     with np.errstate(all="ignore"):
@@ -158,7 +169,7 @@ def _slopes(cost: Function, scale: float) -> Array | None:
     return np.interp(KNOTS, KNOTS[finite], slopes[finite])
 
 
-def _tabulate(cost: Function) -> tuple[float, tuple[float, ...]]:
+def _tabulate(cost: Function) -> Score:
     """The scale at which a Gaussian output is at rest, E score(u) u = 1, and the score there."""
     weights = np.exp(-(KNOTS**2) / 2) * KNOT_STEP / np.sqrt(2 * np.pi)
 

@@ -14,12 +14,14 @@ FINENESS = 256  # entries of the score's table for each standard deviation: no n
 CHUNK_VALUES = 2**15  # scored at a time, so that they stay in the cache
 HESSIAN_ROWS = 2048
 STRETCHES = 8
-LEAST_CURVATURE = 0.05
+LEAST_CURVATURE = 0.1
 LONGEST_STEP = 0.5
 HALVINGS = 8
 ENOUGH = 1000  # times `tol`: the share of the noise that may be left to gain
 MEMORY = 7  # steps
-THINNING, FEWEST_ROWS = 8, 150  # most steps are taken on fewer rows, but so many for each output
+THINNING, FEWEST_ROWS = 4, 60  # most steps are taken on fewer rows, but so many for each output
+
+History = deque[tuple[Array, Array]]  # recent steps, and how each changed the gradient
 
 
 class Objective:
@@ -33,15 +35,22 @@ class Objective:
         ]
         self._scores = np.array(tables, np.float32)
         self._slopes = np.gradient(self._scores, axis=1) * FINENESS
+        # Within an entry, G(u) is score u + intercept.
+        jumps = np.diff(self._scores, prepend=self._scores[:, :1]) * (fine - 0.5 / FINENESS)
+        intercepts = -jumps.cumsum(axis=1)
+        self._intercepts = (intercepts - intercepts[:, len(fine) // 2, None]).astype(np.float32)
 
-    def gradient(self, matrix: Array, white: Array, flat: Array) -> Array:
-        """E score(u) u' - I."""
-        total, step = np.zeros(matrix.shape), max(CHUNK_VALUES // len(white), len(white))
-        matrix = matrix.astype(np.float32)
-        for first in range(0, white.shape[1], step):
-            u = matrix @ white[:, first : first + step]
-            total += _look_up(self._scores, u, flat) @ u.T
-        return total / white.shape[1] - np.eye(len(total))
+    def __call__(self, matrix: Array, white: Array, flat: Array) -> tuple[float, Array]:
+        """The cost, E sum G(u) - log |det W|, and its gradient, E score(u) u' - I."""
+        (k, n), narrow = white.shape, matrix.astype(np.float32)
+        products, intercepts, step = np.zeros((k, k)), 0.0, max(CHUNK_VALUES // k, k)
+        for first in range(0, n, step):
+            u = narrow @ white[:, first : first + step]
+            index = _index(u)
+            products += _look_up(self._scores, index, flat) @ u.T
+            intercepts += float(_look_up(self._intercepts, index, flat).sum())
+        cost = (products.trace() + intercepts) / n - np.linalg.slogdet(matrix)[1]
+        return cost, products / n - np.eye(k)
 
     def shape(self, matrix: Array, white: Array) -> tuple[Array, Array]:
         """Which outputs take the flat score, and E score'(u_i) u_j^2."""
@@ -49,7 +58,9 @@ class Objective:
         squares = u * u
         if len(self._scores) > 1:
             flat = abs(u).mean(axis=1) ** 2 > infomax.GAUSSIAN_SHAPE * squares.mean(axis=1)
-        return flat, (_look_up(self._slopes, u, flat) @ squares.T).astype(np.float64) / u.shape[1]
+        return flat, (_look_up(self._slopes, _index(u), flat) @ squares.T).astype(
+            np.float64
+        ) / u.shape[1]
 
     def noise(self, u: Array) -> float:
         """The variance that a sample adds to a pair's gradient. Sums over stretches of the
@@ -60,7 +71,7 @@ class Objective:
             -(-n // STRETCHES),
         )
         parts = (u[:, first : first + length] for first in range(0, n, length))
-        squares = sum((_look_up(self._scores, part, flat) @ part.T) ** 2 for part in parts)
+        squares = sum((_look_up(self._scores, _index(part), flat) @ part.T) ** 2 for part in parts)
         return float(np.sum(squares, where=~np.eye(k, dtype=bool))) / (n * max(k * (k - 1), 1))
 
 
@@ -69,20 +80,20 @@ def solve(objective: Objective, white: Array, max_iter: int, tol: float) -> tupl
     matrix, strides = np.eye(len(white)), [1]
     while white.shape[1] >= strides[0] * THINNING * FEWEST_ROWS * len(white):
         strides.insert(0, strides[0] * THINNING)
+    history: History = deque(maxlen=MEMORY)
     for stride in strides:
         some = np.ascontiguousarray(white[:, ::stride])
-        matrix, steps, settled = _descend(objective, matrix, some, max_iter, tol)
+        matrix, steps, settled = _descend(objective, matrix, some, history, max_iter, tol)
     return matrix, steps, settled
 
 
 def _descend(
-    objective: Objective, matrix: Array, white: Array, max_iter: int, tol: float
+    objective: Objective, matrix: Array, white: Array, history: History, max_iter: int, tol: float
 ) -> tuple[Array, int, bool]:
     k, n = white.shape
     few = np.ascontiguousarray(white[:, :: max(n // HESSIAN_ROWS, 1)])
-    history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
     flat, hessian = objective.shape(matrix, few)
-    gradient = objective.gradient(matrix, white, flat)
+    cost, gradient = objective(matrix, white, flat)
     for steps in range(1, max_iter + 1):
         step = -_solve_hessian(gradient, hessian, history)
         # The sample's own noise is worth about k / n in this measure, for each output.
@@ -91,21 +102,26 @@ def _descend(
         step /= max(np.linalg.norm(step, axis=1).max() / LONGEST_STEP, 1)
         for _ in range(HALVINGS):
             moved = matrix + step @ matrix
-            after = objective.gradient(moved, white, flat)
-            if np.vdot(gradient + after, step) < 0:  # the cost fell, by the trapezoid rule
+            lower, after = objective(moved, white, flat)
+            if lower < cost:
                 break
             step /= 2
+        else:
+            if not history:  # no step can be told from rounding
+                return matrix, steps, True
+            history.clear()
+            continue
         history.append((step, after - gradient))
-        matrix, gradient, was_flat = moved, after, flat
+        matrix, cost, gradient, was_flat = moved, lower, after, flat
         flat, hessian = objective.shape(matrix, few)
         if switched := (flat != was_flat).any():
-            gradient = objective.gradient(matrix, white, flat)
+            cost, gradient = objective(matrix, white, flat)
         if switched or np.vdot(*history[-1]) <= 0:
             history.clear()
     return matrix, max_iter, False
 
 
-def _solve_hessian(gradient: Array, hessian: Array, history: deque[tuple[Array, Array]]) -> Array:
+def _solve_hessian(gradient: Array, hessian: Array, history: History) -> Array:
     """L-BFGS's two loops, around each pair's own 2 x 2 system."""
     shares = []
     for step, change in reversed(history):
@@ -120,10 +136,13 @@ def _solve_hessian(gradient: Array, hessian: Array, history: deque[tuple[Array, 
     return result
 
 
-def _look_up(tables: Array, u: Array, flat: Array) -> Array:
+def _index(u: Array) -> Array:
     places = u * FINENESS
     places += infomax.REACH * FINENESS
-    index = places.astype(np.intp)
+    return places.astype(np.intp)
+
+
+def _look_up(tables: Array, index: Array, flat: Array) -> Array:
     values = tables[0].take(index, mode="clip")
     if flat.any():
         values[flat] = tables[1].take(index[flat], mode="clip")
