@@ -47,7 +47,7 @@ def trained(case: Case, k: int) -> tuple[Any, NDArray]:
     """A mature model, and the rows that follow those it has learned from."""
     samples = case.samples(k)
     middle = len(samples) // 4
-    model = case.model().partial_fit(samples).partial_fit(samples[:middle])
+    model = case.model().partial_fit(np.vstack([*[samples] * case.passes, samples[:middle]]))
     timed = samples[middle : middle + TIMED]
     return model, np.vstack([timed, *[2 * timed[0]] * REPEATED])
 

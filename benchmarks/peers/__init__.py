@@ -22,6 +22,7 @@ class Case:
     sizes: Sequence[int] = (4, 7, 8, 16, 19, 32)
 
     name: ClassVar[str]
+    passes: ClassVar[int] = 1  # over the recording, before the timed steps
     kernels: ClassVar[Sequence[str]] = ()  # the peer takes each from NAME.j2 in this folder
 
     def __str__(self) -> str:

@@ -12,6 +12,7 @@ from peers import Case, template
 
 class Lca(Case):
     name = "LCA"
+    passes = 8  # so that every lobe is past its first thousand hits
 
     def model(self) -> LCA:
         return LCA(whiten=False, dtype=self.dtype, full_scale=32)
@@ -26,7 +27,7 @@ class Lca(Case):
         if self.dtype != "fixed":
             return outputs
         halves = np.ascontiguousarray(outputs).view("<i2")[:, : outputs.shape[1]]
-        return (halves + 0.5) * 2 * model.pipeline_.stages[-1].unit(model.pipeline_.format, 1)
+        return (halves + 0.5) * 2 * model.pipeline_.stages[0].unit(model.pipeline_.format, 1)
 
 
 CASES = [
