@@ -126,6 +126,7 @@ def compare(case: Case, k: int, scratch: Path, quick: bool) -> list[str]:
         str(k),
         *(f"{mean:,.0f}" for mean in means),
         f"{means[2] / means[0]:.2f}",
+        f"{peer.instructions[:TIMED].mean() / tuned.instructions[:TIMED].mean():.2f}",
     ]
 
 
@@ -140,8 +141,8 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+")
     parser.add_argument("--quick", action="store_true", help="try few builds: not for publishing")
     options = parser.parse_args()
-    print("| Step | k | lobekit | Plain C | CMSIS-DSP | CMSIS-DSP / lobekit |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Step | k | lobekit | Plain C | CMSIS-DSP | CMSIS-DSP / lobekit | in instructions |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for case in (case for case in all_cases() if options.only in str(case)):
         for k in options.sizes or case.sizes:
             with tempfile.TemporaryDirectory() as scratch:

@@ -31,7 +31,7 @@ class Lca(Case):
 
 
 CASES = [
-    Lca("fixed", "m4", (4, 8, 11, 16, 21, 32, 45, 64)),
-    *(Lca("fixed", core, (8, 21, 64)) for core in ("m0", "m3", "m55")),
-    Lca("f32", "m4", (8, 21, 64)),
+    Lca("fixed", "m4", (8, 11, 16, 21, 32, 64)),
+    *(Lca("fixed", core, (8, 21)) for core in ("m0", "m3", "m55")),
+    Lca("f32", "m4", (8, 21)),
 ]
