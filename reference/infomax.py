@@ -147,7 +147,7 @@ class Infomax(Unmixer):
 
     def adopt(self, f: Format, state: State, matrix: Values, u: Values, noise: float) -> None:
         """Take over the W that is best for a recording, given its outputs in rows."""
-        store(self, f, state, matrix)
+        self.set_matrix(f, state, matrix)
         state["sizes"][: len(u)] = abs(u).mean(axis=1) * f.signal_unit
         state["powers"][: len(u)] = np.linalg.norm(matrix[: len(u)], axis=1) ** 2 * f.signal_unit
         state["same"] = state["other"] = f.signal(min(noise / self.drift_to_noise / 8, MOST_DRIFT))
@@ -215,14 +215,6 @@ class Infomax(Unmixer):
         highest = GAIN_BITS + self.level_bits - SIGNAL_BITS if f.fixed else 2**GAIN_BITS
         if state["gains"][j] > highest:
             self.restrain(f, state, j)
-
-
-def store(stage: Unmixer, f: Format, state: State, matrix: Values) -> None:
-    """The inverse of `Unmixer.matrix`."""
-    bits = np.frexp(np.linalg.norm(matrix, axis=0))[1]
-    columns = np.ldexp(matrix, -bits).T
-    state["columns"] = np.rint(columns * 2**COLUMN_BITS) if f.fixed else columns
-    state["gains"] = bits + stage.level_bits - SIGNAL_BITS if f.fixed else 2.0**bits
 
 
 @cache

@@ -18,11 +18,16 @@ class CCIPCA(Learner):
 
     Parameters
     ----------
-    n_components : a count, or the share of the variance to keep, such as 0.99. Default: all.
-    whiten : divide each output by its standard deviation.
-    orthogonalise : False leaves the vectors as the printed algorithm does, overlapping.
-    mu : a fixed amnesic constant, in place of the schedule.
-    n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
+    n_components : int or float, optional
+        A count, or the share of the variance to keep, such as 0.99. The default keeps all.
+    whiten : bool
+        Divide each output by its standard deviation.
+    orthogonalise : bool
+        False lets the vectors overlap, as the printed algorithm does.
+    mu : float, optional
+        A fixed amnesic constant, in place of the schedule.
+    n1, n2, c, r : number
+        The amnesic schedule of Weng's eq. 12.
     """
 
     def __init__(

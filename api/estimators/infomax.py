@@ -31,16 +31,23 @@ class Infomax(Learner):
 
     Parameters
     ----------
-    n_components : a count, or the share of the variance to keep, such as 0.99. Default: all.
-    transfer : "logistic" (eq. 4), "gaussian" (eq. 5), "subgaussian" (eq. 6), "linear", a function
-        that gives the slope f'(u), or "extended", which picks eq. 4 or eq. 6 for each output.
-        Default: logistic, or linear if there is `noise`.
-    noise : None for constant noise, "poisson" for h(u) = r + |u| (eq. 9), or any function h.
-    r : the spontaneous firing rate of Poisson-like noise.
-    penalty : footnote 2's alpha, on the weights from white input. Default: 0.05 if the transfer
-        function is linear, and otherwise 0, since its saturation is the footnote's other remedy.
-    block_size : the samples whose gradients make one step.
-    exclude : component numbers; the outputs are then the channels without them.
+    n_components : int or float, optional
+        A count, or the share of the variance to keep, such as 0.99. The default keeps all.
+    transfer : str or callable, optional
+        "logistic" (eq. 4), "gaussian" (eq. 5), "subgaussian" (eq. 6), "linear", a function that
+        gives the slope f'(u), or "extended", which picks eq. 4 or eq. 6 for each output. The
+        default is logistic, or linear if there is `noise`.
+    noise : "poisson" or callable, optional
+        The noise variance h(u). "poisson" is r + |u| (eq. 9), and the default is constant.
+    r : float
+        The spontaneous firing rate of Poisson-like noise.
+    penalty : float, optional
+        Footnote 2's alpha, on the weights from white input. The default is 0.05 if the transfer
+        function is linear, and otherwise 0.
+    block_size : int
+        The number of samples whose gradients make one step.
+    exclude : list of int, optional
+        Component numbers. The outputs are then the channels without these components.
     """
 
     def __init__(
@@ -127,7 +134,7 @@ class Infomax(Learner):
             basis = reducer.matrix(f, state)
         front, rank = whitening(basis @ matrix @ basis.T)
         state = self.state_[whitener.name]
-        infomax.store(whitener, f, state, front * f.signal_unit)
+        whitener.set_matrix(f, state, front * f.signal_unit)
         state["age"] = min(rows.count + whitener.start.warm_up, COUNT_LIMIT)
         return front @ basis, rank
 

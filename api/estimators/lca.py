@@ -26,16 +26,22 @@ class LCA(LobeDensity):
 
     Parameters
     ----------
-    n_components : the number of lobes, which may exceed that of the dimensions. Default: equal.
-    n_dimensions : k, to which CCIPCA reduces the input first: a count, or the share of the
-        variance to keep, such as 0.99. Default: no reduction.
-    whiten : False if the input is centred and white already; "ccipca" for the paper's whitening.
-    symmetric : False for one-sided lobes, which tell x from -x (section 2.4).
-    upkeep : what happens to duplicate and starved lobes: "reseed", "eliminate" (section 2.12),
-        or "none", which is the algorithm as printed in section 2.9.
-    mu : a fixed amnesic constant, in place of the schedule.
-    n1, n2, c, r : the amnesic schedule of Weng's eq. 12.
-    exclude : component numbers; the outputs are then the channels without them.
+    n_components : int, optional
+        The number of lobes. It may exceed the number of dimensions, which is the default.
+    n_dimensions : int or float, optional
+        CCIPCA first reduces the input to so many dimensions, or to this share of its variance.
+    whiten : bool or "ccipca"
+        False if the input is centred and white already, and "ccipca" for the paper's whitening.
+    symmetric : bool
+        False gives one-sided lobes, which tell x from -x (section 2.4).
+    upkeep : {"reseed", "eliminate", "none"}
+        What happens to duplicate and starved lobes. "none" is the algorithm as printed.
+    mu : float, optional
+        A fixed amnesic constant, in place of the schedule.
+    n1, n2, c, r : number
+        The amnesic schedule of Weng's eq. 12.
+    exclude : list of int, optional
+        Component numbers. The outputs are then the channels without these components.
     """
 
     _dimensions_parameter = "n_dimensions"
