@@ -60,6 +60,7 @@ class Link:
         self._readings: deque[Message] = deque(maxlen=_KEPT_READINGS)
         self._sequence = self._bytes_heard = 0
         self._unfinished = b""
+        self._patience = _RETRY_SECONDS
 
     def request(self, kind: Kind, payload: bytes = b"", extra_seconds: float = 0) -> bytes:
         self._sequence = (self._sequence + 1) % _SEQUENCES
@@ -67,13 +68,16 @@ class Link:
         frame = Message(kind, 0, self._sequence, payload).encode()
         on_the_line = (len(frame) + 2 * self.payload_bytes) / self.port.bytes_per_second
         deadline = monotonic() + on_the_line + self.timeout + extra_seconds
-        patience = on_the_line + _RETRY_SECONDS
         while True:
             self._write(frame)
-            if reply := self._await_reply(kind, min(deadline, monotonic() + patience)):
+            until = min(deadline, monotonic() + on_the_line + self._patience)
+            if reply := self._await_reply(kind, until):
                 break
+            if monotonic() >= until:  # a slow device would drown in repeats, and get slower
+                self._patience = min(2 * self._patience, max(_RETRY_SECONDS, self.timeout / 3))
             self._check_time(deadline)
             self.retries += 1
+        self._patience = max(_RETRY_SECONDS, 0.9 * self._patience)
         if reply.result:
             reason = _REFUSALS.get(reply.result, f"error {reply.result}")
             raise DeviceError(f"{self.port.name} refused {kind.name.lower()}: {reason}")

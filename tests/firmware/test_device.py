@@ -365,3 +365,24 @@ def test_the_stream_command_restarts_the_filters_at_a_pause(project, arm, mixtur
     assert main(["stream", *words]) == 0
     before, after = model.stream(mixture[:120]), model.restart_filters().stream(mixture[120:200])
     assert np.array_equal(np.load(out), np.vstack([before, after]))
+
+
+def test_a_slow_device_is_not_drowned_in_repeats(monkeypatch):
+    """It takes a second over each frame, repeats included."""
+    now, queue = [0.0], []
+
+    def write(frame):
+        body = framing.decode(frame[1:-1])
+        done = max(now[0], queue[-1][0] if queue else 0) + 1
+        queue.append((done, framing.encode(bytes([body[0] | 0x80]) + body[1:4])))
+
+    def receive():
+        now[0] += 0.05
+        return queue.pop(0)[1] if queue and queue[0][0] <= now[0] else b""
+
+    monkeypatch.setattr("lobekit.firmware.link.monotonic", lambda: now[0])
+    port = SimpleNamespace(name="slow", bytes_per_second=1e6, write=write, read=receive)
+    link = Link(port, timeout=10)
+    for _ in range(100):
+        link.request(Kind.STATUS)
+    assert now[0] < 150
