@@ -8,15 +8,17 @@ import numpy as np
 
 from lobekit.reference.formats import Format, Values, clip, signed_div
 from lobekit.reference.stage import Field, State
+from lobekit.reference.wander import UNIT
 
 BLOCK, BLOCK_SECONDS = 256, 0.25  # a block is the longer of these
+KNEE = 0.25  # a sample counts for its size, and for two more if that is over the knee
 LOUDEST = 32  # no sample counts for more
 ODD = 3  # a block is odd if it departs by so many times the usual, within these bounds
 ODD_AT_LEAST, ODD_AT_MOST = 1 / 64, 0.6
 PAUSE = 0.75  # a block that falls by more is probably a pause, and counts for a quarter
-PATIENCE, TOLERANCE = 3, 100  # odd blocks, and those that a usual departure of one would add
-USUAL_BLOCKS = 96  # the usual departure is an amnesic mean over so many
-SHOCK_HALVINGS, HOPELESS_HALVINGS = 2, 6  # over 16 and 256 deviations
+PATIENCE, TOLERANCE = 3, 200  # odd blocks, and those that a usual departure of one would add
+FIRST_USUAL, USUAL_BLOCKS = 0.25, 90  # the usual departure is an amnesic mean over so many
+SHOCK_HALVINGS = 2  # over 16 deviations
 REST, LONGEST_REST = 16, 48  # samples to sit out after a shock; blocks that mean a change
 
 
@@ -37,12 +39,15 @@ def sees_change(f: Format, state: State, y: Values, halvings: int, sample_rate: 
     rest, samples = int(state["rest"]), block(sample_rate)
     if halvings >= (1 if rest else SHOCK_HALVINGS):
         state["rest"] = max(rest + 2, REST)  # filters ring for longer after a longer shock
+        if f.wide(rest) * f.signal(2 / UNIT) > state["age"]:  # there is little to lose
+            return True
     elif rest:
         state["rest"] = rest - 1
 
     # A step in DC shifts the outputs without making them rougher, and is soon filtered out.
-    seen = f.shift(y, -1) - f.shift(f.wide(state["previous"]), -1) if rest else f.shift(y, -1)
-    total = f.sum(abs(clip(seen, f.signal(LOUDEST / 2))))
+    seen = f.shift(y, -2) - f.shift(f.wide(state["previous"]), -2) if rest else f.shift(y, -1)
+    seen = np.minimum(abs(seen), f.signal(LOUDEST / 2))
+    total = f.sum(np.where(seen < f.signal(KNEE / 2), seen, seen + f.signal(1)))
     state["level"] += f.scale(total, f.rate(2 / samples))
     state["previous"], state["tick"] = y, int(state["tick"]) + 1
     if state["tick"] < samples:
@@ -53,7 +58,8 @@ def sees_change(f: Format, state: State, y: Values, halvings: int, sample_rate: 
 
 def _judge(f: Format, state: State) -> None:
     level, strain, usual = (f.wide(state[name]) for name in ("level", "strain", "usual"))
-    expected = f.sum(np.minimum(f.wide(state["size"]), f.signal(LOUDEST / 2)))
+    size, outside = f.wide(state["size"]), f.signal(1) - f.wide(state["inside"])
+    expected = f.sum(np.minimum(size, f.signal(LOUDEST / 2)) + f.shift(outside, 1))
     departure = signed_div(f, level - expected, level + expected + f.signal(ODD_AT_LEAST))
     odd = min(max(f.mul(usual, f.signal(ODD)), f.signal(ODD_AT_LEAST)), f.signal(ODD_AT_MOST))
     if departure > odd:
@@ -66,7 +72,7 @@ def _judge(f: Format, state: State) -> None:
 
     if abs(strain) < f.signal(2) and departure > -f.signal(PAUSE):
         state["blocks"] = blocks = min(int(state["blocks"]) + 1, USUAL_BLOCKS)
-        weight = f.ratio(f.wide(3), f.wide(blocks))
+        weight = f.ratio(f.wide(3), f.wide(blocks + 5))
         state["usual"] = usual + f.scale(min(abs(departure), odd) - usual, weight)
 
 
@@ -76,8 +82,3 @@ def _patience(f: Format, state: State) -> Values:
 
 def doubts(f: Format, state: State) -> bool:
     return bool(abs(state["strain"]) > f.shift(_patience(f, state), -1) + f.signal(0.5))
-
-
-def reopen(f: Format, state: State) -> None:
-    state["level"] = state["strain"] = state["tick"] = state["rest"] = 0
-    state["usual"], state["blocks"] = f.signal(0.25), 5

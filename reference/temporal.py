@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from lobekit.reference import lookout, wander
 from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, Values, clip, saturate
 from lobekit.reference.formats import signed_div as over
+from lobekit.reference.lookout import KNEE
 from lobekit.reference.stage import Field, State, Verdict
 from lobekit.reference.unmixer import COLUMN_BITS, Unmixer
 from lobekit.reference.wander import UNIT
@@ -31,21 +32,26 @@ RELEASE = 0.05  # the rate at which the envelope falls
 LEAK_BITS = 6  # it is at least a quarter of the mean square of all outputs, over 2**this
 FLOOR, BOOST = 0.02, 0.15  # a weight is q + BOOST q^2, for q = 1 / (envelope + FLOOR)
 PIVOT = 0.785  # mean size over RMS: 0.71 if Laplace, 0.80 if Gaussian, 0.87 if uniform
-PEAKED, PEAKED_LIMIT, KNEE = 60, 5, 0.25  # the bend below the pivot
+PEAKED, PEAKED_LIMIT = 60, 5  # the bend below the pivot
 FLAT, FLAT_LIMIT, FLAT_CLIP = 25, 0.55, 3  # and above it
 LEAST_NEWS = 1 / 8  # what a sample of a smooth output is worth to its bend
 
 # Steering
 LONGEST_STEP = 0.125
 DAMPING, CAUTION = 0.025, 0.2  # the least stiffness of a pair, and what its error adds
+ILLUSION = 1.3  # the contrast that like Gaussian sources seem to have
+HIDDEN_BITS = 3  # an error is up to 2**this times what the steps show
 TINY = 2**-12  # keeps quotients finite for an output that holds nothing
 
 # The schedule, in samples for each source
 FIRST_MEMORY = 3
 SLOWING = 30  # steering takes every second sample at first, and one fewer after so many
 LONGEST_PERIOD = 16
-AMNESIA, UNSURE = 8, 0.45  # at an error of UNSURE radians, half of the amnesia applies
-YOUNG_PERIOD = 4  # up to here, a loud output is the matrix's own fault
+AMNESIA, UNSURE = 7, 0.55  # at an error of UNSURE radians, half of the amnesia applies
+INFANCY, FAINT = 12, 0.75  # a memory stays below INFANCY while its output is fainter than FAINT
+SEARCHING = 200  # it stays below this while the error is over UNSURE
+DEAD = 2**-8  # and shrinks while it is fainter than this, unless all are
+YOUNG_PERIOD = 2  # up to here, a loud output is the matrix's own fault
 
 HISTORY_BITS = 6  # fixed point: past outputs saturate at 2**this
 LARGEST = 2000  # statistics that pass this may have saturated, and are dropped
@@ -110,25 +116,27 @@ class Temporal(Unmixer):
         if not x.any():
             return Verdict.HOLD
         if not state["period"]:
-            self.reopen(f, state)
+            self._begin(f, state)
         half, power, loud = self.tame(f, f.shift(y, -1))
         self._listen(f, state, f.shift(half, 1), f.shift(power, -LEAK_BITS))
         young = state["period"] <= YOUNG_PERIOD
-        if not self.whole:
-            if lookout.sees_change(f, state, y, 0 if young else loud, self.sample_rate):
-                if loud >= lookout.HOPELESS_HALVINGS:
-                    state["restraint"] = 2
-                return Verdict.CHANGED
-            if state["rest"]:
-                return Verdict.HOLD
+        if not self.whole and lookout.sees_change(
+            f, state, y, 0 if young else loud, self.sample_rate
+        ):
+            return Verdict.CHANGED
+        if state["rest"]:
+            return Verdict.HOLD
 
         state["phase"] += 1
         if state["phase"] < state["period"]:
             self._gather(f, state)
         else:
             state["phase"] = 0
-            self._take_turn(f, state, int(state["turn"]) % self.inputs)
+            self._take_turn(f, state, int(state["turn"]) % self.inputs, power)
+            restrained = state["restraint"] > 1 and state["period"] == LONGEST_PERIOD
             self.maintain(f, state, x, loud)
+            if restrained and state["restraint"] == 1 and not self.whole:
+                return Verdict.CHANGED  # the channels have ceased to depend on one another
         return Verdict.HOLD if loud or young else Verdict.TRUST
 
     def _listen(self, f: Format, state: State, y: Values, least: Values) -> None:
@@ -168,7 +176,7 @@ class Temporal(Unmixer):
         flat = f.mul(limited, f.signal(3) - f.mul(limited, limited))
         return f.mul(np.where(lean > 0, peaked, flat), lean)
 
-    def _take_turn(self, f: Format, state: State, c: int) -> None:
+    def _take_turn(self, f: Format, state: State, c: int, power: Values) -> None:
         """Output c forgets, steers the others and itself, and refits its model."""
         gathered = f.wide(self.inputs * (int(state["period"]) - 1)) * f.signal(1 / UNIT)
         memory = f.wide(state["memory"][c])
@@ -181,7 +189,6 @@ class Temporal(Unmixer):
         rms = f.sqrt(state["power"][c] + f.signal(TINY))
         gain = min(max(f.div(f.signal(1), rms), f.signal(0.5)), f.signal(2 - TINY))
         steps = self._steps(f, state, c)
-        state["moved"][:, c] += steps
         steps[c] = gain - f.signal(1)
         self._steer(f, state, c, f.shift(steps, RATE_BITS - SIGNAL_BITS) if f.fixed else steps)
 
@@ -190,11 +197,7 @@ class Temporal(Unmixer):
         state["size"][c] = f.mul(f.wide(state["size"][c]), gain)
         state["power"][c] = f.mul(f.mul(f.wide(state["power"][c]), gain), gain)
 
-        # While an output is unsure, what it gathered was weighted wrongly and is best forgotten.
-        variance = f.wide(state["variance"][c])
-        unsure = f.div(variance, variance + f.signal(wander.SCALE * UNSURE**2))
-        memory += f.div(gathered, f.signal(1) + f.mul(unsure, f.signal(AMNESIA)))
-        self.remember(f, state, c, min(memory, f.signal(self.longest_memory)))
+        self._grow_older(f, state, c, gathered, power)
         if c == self.inputs - 1:
             self._close_round(f, state, gathered)
 
@@ -214,9 +217,13 @@ class Temporal(Unmixer):
             own = clip(over(f, v[entry[i, c], i] + b[c, i], curvature(i, c)), f.signal(2))
             other = clip(over(f, v[entry[i, c], c] + b[i, c], scale(c)), f.signal(2))
             contrast = f.times(f.div(curvature(i, c), scale(i)), f.div(curvature(c, i), scale(c)))
+            contrast = min(contrast, f.signal(LARGEST))
             stiffness = max(contrast - f.signal(1), f.signal(DAMPING))
             stiffness += f.mul(abs(own) + abs(other), f.signal(CAUTION))
             steps[i] = clip(over(f, other - own, stiffness) - own, f.signal(LONGEST_STEP))
+            # Weights that come from the outputs hold them in place, and so hide part of the error.
+            real = max(contrast - f.signal(ILLUSION), f.shift(stiffness, -HIDDEN_BITS))
+            state["moved"][i, c] += f.mul(steps[i], f.div(stiffness, real))
         return steps
 
     def _steer(self, f: Format, state: State, c: int, steps: Values) -> None:
@@ -265,6 +272,21 @@ class Temporal(Unmixer):
         alike = f.div(max(next_to, f.signal(0)), abs(still) + f.signal(TINY))
         return f.signal(1) - min(alike, f.signal(1 - LEAST_NEWS))
 
+    def _grow_older(self, f: Format, state: State, c: int, gathered: Values, power: Values) -> None:
+        """While an output is unsure, what it gathers is weighted wrongly and is best forgotten."""
+        memory, variance = f.wide(state["memory"][c]), f.wide(state["variance"][c])
+        peak = abs(f.wide(state["past"][:, c])).max()
+        if peak < f.signal(DEAD) and peak < power:  # only its past keeps it from growing
+            memory -= f.shift(memory, -3)
+        elif variance > f.signal(wander.SCALE * UNSURE**2) and memory > f.signal(
+            SEARCHING * self.inputs / UNIT
+        ):
+            memory -= gathered  # it has found nothing, and stays ready for what may come
+        elif peak >= f.signal(FAINT) or memory >= f.signal(INFANCY * self.inputs / UNIT):
+            unsure = f.div(variance, variance + f.signal(wander.SCALE * UNSURE**2))
+            memory += f.div(gathered, f.signal(1) + f.mul(unsure, f.signal(AMNESIA)))
+        self.remember(f, state, c, min(memory, f.signal(self.longest_memory)))
+
     def remember(self, f: Format, state: State, i: int, memory: Values) -> None:
         state["memory"][i] = memory = max(memory, f.signal(FIRST_MEMORY * self.inputs / UNIT))
         state["rate"][i] = f.ratio(f.signal(1 / UNIT), memory)
@@ -282,15 +304,17 @@ class Temporal(Unmixer):
         if state["period"] < LONGEST_PERIOD and state["age"] >= due:
             state["period"] += 1
 
-    def reopen(self, f: Format, state: State) -> None:
-        if state["restraint"] > 1:  # learned for too few dimensions: not worth keeping
-            state["columns"] = state["restraint"] = 0
-        state["period"], state["phase"] = 2, 0
-        state["power"], state["size"] = f.signal(1), f.signal(PIVOT)
+    def _begin(self, f: Format, state: State) -> None:
+        state["period"] = 2
         for i in range(self.inputs):
             self.remember(f, state, i, f.signal(0))
-        wander.reopen(f, state)
-        lookout.reopen(f, state)
+        state["variance"], state["span"] = f.signal(wander.SCALE), f.signal(wander.SPAN / UNIT)
+        state["usual"] = f.signal(lookout.FIRST_USUAL)
+
+    def reopen(self, f: Format, state: State) -> None:
+        """It starts from nothing: a matrix that suited another signal only slows it down."""
+        for name in state.dtype.names:
+            state[name] = 0
 
     def restart(self, f: Format, state: State) -> None:
         state["past"] = 0

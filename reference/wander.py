@@ -18,7 +18,7 @@ EPOCH = 1 / 6  # of the age, until it reaches the span
 SPAN = 1024  # samples of white outputs, and up to 8 times as many of smooth ones
 CHANCE = 0.1  # the agreement between epochs that noise reaches, beside what few outputs add
 HASTE = 40  # of the memory, 1 / (1 + HASTE excess^2) is kept for an excess over that
-TRUSTED = 0.07  # radians: the mean error under which outputs count as converged
+TRUSTED = 0.06  # radians: the mean error under which outputs count as converged
 OLDEST = 1536
 
 
@@ -65,10 +65,6 @@ def close_epoch(f: Format, state: State) -> Values:
     return f.div(f.signal(1), f.signal(1) + f.mul(f.mul(excess, excess), f.signal(HASTE)))
 
 
-def reopen(f: Format, state: State) -> None:
-    state["age"] = state["epoch"] = state["agreement"] = 0
-    state["variance"], state["span"] = f.signal(SCALE), f.signal(SPAN / UNIT)
-
-
 def error(f: Format, state: State) -> Values:
-    return np.array([f.shift(f.sqrt(v), -SCALE_BITS // 2) for v in state["variance"]])
+    """Half the root of the variance, which is what mixtures with known sources bear out."""
+    return np.array([f.shift(f.sqrt(v), -SCALE_BITS // 2 - 1) for v in state["variance"]])
