@@ -38,6 +38,13 @@
 #define LK_UNROLL_FAR
 #endif
 
+/* For a short loop with independent turns. gcc would unroll it, and then fail to vectorise it. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 8 && (defined(__SSE2__) || defined(__aarch64__))
+#define LK_ACROSS _Pragma("GCC unroll 4")
+#else
+#define LK_ACROSS LK_UNROLL
+#endif
+
 /* Nothing in memory moves across this. It keeps gcc from loading so early that registers spill. */
 #if defined(__GNUC__) && defined(__thumb__)
 #define LK_FENCE() __asm__ volatile("" ::: "memory")

@@ -58,6 +58,24 @@ LK_INLINE void lk_store_narrowed(int16_t **at, int32x4_t values)
     LK_STORE_NEXT("vstrh.32", 8, values, at);
 }
 
+LK_INLINE int32x4_t lk_load_some(const int32_t *at, int count) { return lk_load32(&at, count); }
+
+/* lk_tally on the next values. */
+LK_INLINE void lk_tally_next(int32_t **at, int32x4_t a, int32x4_t rate, int count)
+{
+    const int32x4_t half = vrmulhq_s32(a, rate);
+    const int32x4_t total = count < 4 ? lk_load_some(*at, count) : vldrwq_s32(*at);
+    lk_store32(at, vqaddq_s32(total, vqaddq_s32(half, half)), count);
+}
+
+/* lk_times: the product's top word, saturated if it must be, above 12 bits of its bottom one. */
+LK_INLINE int32x4_t lk_times_vector(int32x4_t a, int32x4_t signal)
+{
+    const int32x4_t top = vmulhq_s32(a, signal), moved = vqshlq_n_s32(top, 12);
+    const int32x4_t joined = vsriq_n_s32(moved, vmulq_s32(a, signal), 20);
+    return vpselq_s32(joined, moved, vcmpeqq_s32(vshrq_n_s32(moved, 12), top));
+}
+
 /* sum + the products of the lanes. */
 LK_INLINE int32_t lk_mac_vector(int32_t sum, int16x8_t a, int16x8_t b)
 {

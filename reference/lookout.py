@@ -61,7 +61,10 @@ def _judge(f: Format, state: State) -> None:
     size, outside = f.wide(state["size"]), f.signal(1) - f.wide(state["inside"])
     expected = f.sum(np.minimum(size, f.signal(LOUDEST / 2)) + f.shift(outside, 1))
     departure = signed_div(f, level - expected, level + expected + f.signal(ODD_AT_LEAST))
-    odd = min(max(f.mul(usual, f.signal(ODD)), f.signal(ODD_AT_LEAST)), f.signal(ODD_AT_MOST))
+    # Smooth signals swell and fade by themselves, and give a rotation away by their spectra.
+    smooth = f.signal(1) - f.wide(state["news"])
+    least = f.signal(ODD_AT_LEAST) + f.shift(f.mul(smooth, smooth), -2)
+    odd = min(max(f.mul(usual, f.signal(ODD)), least), f.signal(ODD_AT_MOST))
     if departure > odd:
         strain += f.signal(1)
     elif departure < -odd and not state["rest"]:

@@ -24,10 +24,10 @@ from lobekit.reference.wander import UNIT
 MAX_SOURCES = 32
 
 # What each output is taken for
-ORDER = 5  # of its predictor
-RIDGE = 0.5  # keeps predictors from amplifying sensor noise
+ORDER = 4  # of its predictor
+RIDGE = 0.45  # keeps predictors from amplifying sensor noise
 STEADYING = 128  # samples added to a predictor's memory, so that it is not erratic at first
-LOOKAHEAD = 6  # samples by which the envelope leads, so that it has risen before a burst counts
+LOOKAHEAD = 7  # samples by which the envelope leads, so that it has risen before a burst counts
 RELEASE = 0.05  # the rate at which the envelope falls
 LEAK_BITS = 6  # it is at least a quarter of the mean square of all outputs, over 2**this
 FLOOR, BOOST = 0.02, 0.15  # a weight is q + BOOST q^2, for q = 1 / (envelope + FLOOR)
@@ -274,7 +274,10 @@ class Temporal(Unmixer):
 
     def _grow_older(self, f: Format, state: State, c: int, gathered: Values, power: Values) -> None:
         """While an output is unsure, what it gathers is weighted wrongly and is best forgotten."""
-        memory, variance = f.wide(state["memory"][c]), f.wide(state["variance"][c])
+        # Once some source is found, the others must remember it, though it be rare.
+        memory, variances = f.wide(state["memory"][c]), f.wide(state["variance"])
+        found = max(f.shift(variances.min(), 2), f.signal(wander.SCALE * UNSURE**2 / 4))
+        variance = min(variances[c], found)
         peak = abs(f.wide(state["past"][:, c])).max()
         if peak < f.signal(DEAD) and peak < power:  # only its past keeps it from growing
             memory -= f.shift(memory, -3)
@@ -296,7 +299,7 @@ class Temporal(Unmixer):
         if wander.grow_older(f, state, gathered):
             kept = wander.close_epoch(f, state)
             news = min(self._news(f, state, i) for i in range(self.inputs))
-            state["span"] = wander.span(f, self.inputs, news)
+            state["news"] = news
             if not self.whole and kept < f.signal(1):
                 for i, memory in enumerate(f.wide(state["memory"])):
                     self.remember(f, state, i, f.mul(memory, kept))
@@ -308,7 +311,7 @@ class Temporal(Unmixer):
         state["period"] = 2
         for i in range(self.inputs):
             self.remember(f, state, i, f.signal(0))
-        state["variance"], state["span"] = f.signal(wander.SCALE), f.signal(wander.SPAN / UNIT)
+        state["variance"], state["news"] = f.signal(wander.SCALE), f.signal(LEAST_NEWS)
         state["usual"] = f.signal(lookout.FIRST_USUAL)
 
     def reopen(self, f: Format, state: State) -> None:

@@ -26,7 +26,7 @@ def fields(f: Format, k: int) -> list[Field]:
     return [
         *((name, f.real, (k, k)) for name in ("moved", "moved_before")),
         ("variance", f.real, (k,)),
-        *((name, f.real, ()) for name in ("age", "epoch", "span", "agreement")),
+        *((name, f.real, ()) for name in ("age", "epoch", "news", "agreement")),
     ]
 
 
@@ -34,7 +34,8 @@ def chance(k: int) -> float:
     return CHANCE + 0.8 / k
 
 
-def span(f: Format, k: int, news: Values) -> Values:
+def span(f: Format, state: State) -> Values:
+    k, news = len(state["variance"]), state["news"]
     return f.div(f.signal(max(SPAN, 64 * k) / UNIT), news)
 
 
@@ -42,7 +43,7 @@ def grow_older(f: Format, state: State, time: Values) -> bool:
     """True at the end of an epoch."""
     state["age"] = age = min(f.wide(state["age"]) + time, f.signal(OLDEST))
     state["epoch"] += time
-    return bool(state["epoch"] >= min(f.mul(age, f.signal(EPOCH)), state["span"]))
+    return bool(state["epoch"] >= min(f.mul(age, f.signal(EPOCH)), span(f, state)))
 
 
 def close_epoch(f: Format, state: State) -> Values:
@@ -60,7 +61,7 @@ def close_epoch(f: Format, state: State) -> Values:
     state["moved_before"], state["moved"], state["epoch"] = moved, 0, 0
 
     excess = agreement - f.signal(chance(len(moved)))
-    if excess <= 0 or epoch < state["span"]:
+    if excess <= 0 or epoch < span(f, state):
         return f.signal(1)
     return f.div(f.signal(1), f.signal(1) + f.mul(f.mul(excess, excess), f.signal(HASTE)))
 

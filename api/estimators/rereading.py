@@ -17,7 +17,7 @@ from lobekit.reference.unmixer import COLUMN_BITS, FIXED_GAINS
 
 CARRIED = 0.5  # all earlier passes together count for this much of one
 SETTLED = 0.4  # of the error bars: a pass that moves the components by less is the last
-REREAD = 1.5  # rows that are met again move the components less: their variance is so much greater
+REREAD = 2.5  # rows that are met again move the components less: their variance is so much greater
 
 
 class Rereader:
