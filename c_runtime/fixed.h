@@ -127,7 +127,7 @@ LK_INLINE lk_real lk_tally(lk_real total, lk_real a, lk_real rate)
     const int32_t half = lk_mac_high(0, a, rate);
     const int32_t step = (int32_t)(2 * (uint32_t)half - ((uint32_t)half == UINT32_C(1) << 30));
     const int32_t sum = (int32_t)((uint32_t)total + (uint32_t)step);
-    return ((total ^ sum) & (step ^ sum)) < 0 ? (total >> 31) ^ INT32_MAX : sum;
+    return ((total ^ sum) & (step ^ sum)) < 0 ? -(total < 0) ^ INT32_MAX : sum;
 #endif
 }
 
