@@ -53,6 +53,7 @@ SEARCHING = 200  # it stays below this while the error is over UNSURE
 DEAD = 2**-8  # and shrinks while it is fainter than this, unless all are
 YOUNG_PERIOD = 2  # up to here, a loud output is the matrix's own fault
 
+RATES = ("taps", "rate", "steady_rate")  # the other real fields are signals, but for the matrix
 HISTORY_BITS = 6  # fixed point: past outputs saturate at 2**this
 LARGEST = 2000  # statistics that pass this may have saturated, and are dropped
 

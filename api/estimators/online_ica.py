@@ -13,6 +13,7 @@ from lobekit.estimators.learner import MAX_ITER, TOL, Learner
 from lobekit.estimators.passes import Rows
 from lobekit.estimators.quantizer import FullScale
 from lobekit.estimators.rereading import Rereader
+from lobekit.estimators.rotation import Rotation
 from lobekit.reference.ica import Ica
 from lobekit.reference.pipeline import Pipeline
 from lobekit.reference.stage import Stage, State
@@ -98,8 +99,6 @@ class OnlineICA(Learner):
 
     def _solve(self, rows: Rows) -> tuple[int, bool]:
         stage = self._components.stage
-        if not isinstance(stage, Temporal):
-            return super()._solve(rows)
         reducer = self._teach_reducer(rows) if len(rows.learner.stages) > 1 else None
 
         def blocks() -> Iterator[Array]:
@@ -108,6 +107,12 @@ class OnlineICA(Learner):
             run, state = runner(reducer, self.backend).run, reducer.take(self.state_)
             return (run(state, block, False) for block in rows.blocks())
 
+        if isinstance(stage, Ica):
+            rotation = Rotation(blocks, self.random_state or 0)
+            result = rotation.solve(self._size("max_iter", MAX_ITER), self.tol)
+            rotation.hand_over(stage, self.pipeline_.format, self.state_[stage.name])
+            return result
+        assert isinstance(stage, Temporal)
         rereader = Rereader(stage, self.pipeline_.format, self.backend)
         result = rereader.solve(blocks, rows.count, self._size("max_iter", MAX_ITER), self.tol)
         rereader.hand_over(self.state_[stage.name], rows.count)
@@ -136,5 +141,5 @@ class OnlineICA(Learner):
                 other = clone(self).set_params(method="gradient", n_components=self.n_components_)
                 other.set_params(full_scale=self.full_scale_).start(self.n_features_in_)
                 other.load_bytes(data)
-                self.method, self.pipeline_, self._runner = "gradient", other.pipeline_, None
+                self.method, self.pipeline_ = "gradient", other.pipeline_
         return super().load_bytes(data)

@@ -12,8 +12,7 @@ from lobekit.reference import wander
 from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, saturate
 from lobekit.reference.pipeline import Pipeline
 from lobekit.reference.stage import State
-from lobekit.reference.temporal import Temporal
-from lobekit.reference.unmixer import COLUMN_BITS, FIXED_GAINS
+from lobekit.reference.temporal import RATES, Temporal
 
 CARRIED = 0.5  # all earlier passes together count for this much of one
 SETTLED = 0.4  # of the error bars: a pass that moves the components by less is the last
@@ -53,7 +52,12 @@ class Rereader:
         learned["variance"] = np.minimum(REREAD * learned["variance"], wander.SCALE)
         learned["age"] = min(count / wander.UNIT, wander.OLDEST)
         learned["memory"] = 0
-        state[...] = _in_fixed_point(self._stage, learned, state) if self._format.fixed else learned
+        if self._format.fixed:
+            _to_fixed_point(learned, state)
+            unmixing = self._whole.matrix(self._pipeline.format, learned)
+            self._stage.set_matrix(self._format, state, unmixing * self._format.signal_unit)
+        else:
+            state[...] = learned
         self._remember(self._stage, self._format, state, count)
 
     @staticmethod
@@ -70,21 +74,8 @@ def _turn(before: NDArray[np.float64], after: NDArray[np.float64]) -> float:
     return float(np.arctan2(np.linalg.norm(change - np.diag(np.diag(change)), axis=1), kept).mean())
 
 
-def _in_fixed_point(stage: Temporal, learned: State, like: State) -> State:
-    """The same state in fixed point, where a channel's gain is a power of two."""
-    gains = learned["gains"].astype(np.float64)
-    shifts = np.rint(np.log2(gains, where=gains > 0, out=np.zeros_like(gains)))
-    shifts = np.clip(shifts + stage.level_bits, *FIXED_GAINS)
-    columns = learned["columns"] * (gains / 2 ** (shifts - stage.level_bits))[:, None]
-
-    def stored(values: Array, bits: int, width: int = 32) -> Array:
-        return saturate(np.rint(np.ldexp(values, bits, dtype=np.float64)), width)
-
-    state = np.zeros_like(like)
+def _to_fixed_point(learned: State, state: State) -> None:
     for name in learned.dtype.names:
-        bits = RATE_BITS if name in ("taps", "rate", "steady_rate") else SIGNAL_BITS
-        state[name] = (
-            stored(learned[name], bits) if learned[name].dtype.kind == "f" else learned[name]
-        )
-    state["columns"], state["gains"] = stored(columns, COLUMN_BITS, COLUMN_BITS + 3), shifts
-    return state
+        values, bits = learned[name], RATE_BITS if name in RATES else SIGNAL_BITS
+        is_real = values.dtype.kind == "f"
+        state[name] = saturate(np.rint(values * np.float64(2**bits))) if is_real else values

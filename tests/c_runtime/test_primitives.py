@@ -34,6 +34,12 @@ FIXED = {
     ),
     "lk_fit(lk_mac(0, a, b))": (lambda a, b: formats.saturate(a * b), lambda a, b: True),
     "lk_saturate(a, 16)": (lambda a, b: formats.saturate(a, 16), lambda a, b: b == 0),
+    "lk_times(a, b)": (F.times, lambda a, b: True),
+    "lk_tally(a, a, b)": (lambda a, b: F.tally(a, a, b), lambda a, b: True),
+    "lk_signed_div(a, b)": (
+        lambda a, b: formats.signed_div(F, a, b),
+        lambda a, b: a > -(2**31) and b > 0,
+    ),
     "lk_div(a, b)": (F.div, lambda a, b: a >= 0 < b),
     "lk_ratio(a, b)": (F.ratio, lambda a, b: a >= 0 < b),
 }
