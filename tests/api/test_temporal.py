@@ -6,13 +6,28 @@ from scipy.linalg import expm
 from scipy.signal import lfilter
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
-from test_online_ica_signals import FAULTS, K, N, counts
 from twins import assert_twins
 
 from lobekit import OnlineICA, read
 from lobekit.metrics import angle_error, laplace_mixture
 
+K, N = 8, 16_000
 SEEDS = range(900, 905)
+RAIL = 2**23 - 1
+FIRST = np.arange(K) == 0
+FAULTS = {  # each spoils a long stretch of a healthy mixture
+    "silence": lambda x: 0 * x,
+    "all leads off": lambda x: 0 * x + 70_000,
+    "faint noise": lambda x: x % 3 - 1,
+    "Gaussian noise": lambda x: np.random.default_rng(0).multivariate_normal(
+        x.mean(0), np.cov(x.T), len(x)
+    ),
+    "zero channel": lambda x: np.where(FIRST, 0, x),
+    "railed channel": lambda x: np.where(FIRST, RAIL, x),
+    "duplicated channel": lambda x: np.where(FIRST, x[:, 1:2], x),
+    "average reference": lambda x: K * x - x.sum(axis=1, keepdims=True),
+    "alternating full scale": lambda x: 0 * x + RAIL * (-1) ** np.arange(len(x))[:, None],
+}
 
 
 @pytest.fixture(params=["f32", "fixed"])
@@ -23,6 +38,11 @@ def model(request):
 def mixed(sources, random):
     mixing = random.normal(size=(sources.shape[1],) * 2)
     return sources / sources.std(axis=0) @ mixing.T, mixing
+
+
+def counts(n, seed):
+    samples, mixing = laplace_mixture(K, n, seed)
+    return np.rint(1000 * samples).astype(np.int32), mixing
 
 
 def rhythms(seed, n=5000):
@@ -158,7 +178,7 @@ def error_ratio(model, spoil):
 @pytest.mark.parametrize("before", [0, N])
 def test_recovers_by_itself(model, fault, before):
     def spoil(x):
-        return np.concatenate([x[:before][::-1], FAULTS[fault](x)[:40_000], x])
+        return np.concatenate([x[:before][::-1], FAULTS[fault](np.tile(x, (3, 1))), x])
 
     assert error_ratio(model, spoil) < 2
 
