@@ -22,9 +22,8 @@ SHOCK_HALVINGS = 2  # over 16 deviations
 REST, LONGEST_REST = 16, 48  # samples to sit out after a shock; blocks that mean a change
 
 
-def fields(f: Format, k: int) -> list[Field]:
+def fields(f: Format) -> list[Field]:
     return [
-        ("previous", f.real, (k,)),
         *((name, f.real, ()) for name in ("level", "usual", "strain")),
         *((name, np.uint32, ()) for name in ("tick", "blocks", "rest")),
     ]
@@ -45,11 +44,12 @@ def sees_change(f: Format, state: State, y: Values, halvings: int, sample_rate: 
         state["rest"] = rest - 1
 
     # A step in DC shifts the outputs without making them rougher, and is soon filtered out.
-    seen = f.shift(y, -2) - f.shift(f.wide(state["previous"]), -2) if rest else f.shift(y, -1)
+    now, before = f.shift(f.wide(state["past"][:2]), -2)
+    seen = now - before if rest else f.shift(y, -1)
     seen = np.minimum(abs(seen), f.signal(LOUDEST / 2))
     total = f.sum(np.where(seen < f.signal(KNEE / 2), seen, seen + f.signal(1)))
     state["level"] += f.scale(total, f.rate(2 / samples))
-    state["previous"], state["tick"] = y, int(state["tick"]) + 1
+    state["tick"] += 1
     if state["tick"] < samples:
         return False
     _judge(f, state)

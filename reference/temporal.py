@@ -41,6 +41,7 @@ LONGEST_STEP = 0.125
 DAMPING, CAUTION = 0.025, 0.2  # the least stiffness of a pair, and what its error adds
 ILLUSION = 1.3  # the contrast that like Gaussian sources seem to have
 HIDDEN_BITS = 3  # an error is up to 2**this times what the steps show
+CANCELLING_BITS = 9  # a faint output does not grow once its terms are 2**this
 TINY = 2**-12  # keeps quotients finite for an output that holds nothing
 
 # The schedule, in samples for each source
@@ -82,6 +83,10 @@ class Temporal(Unmixer):
         """In UNITs. A whole recording is learned in floats, which can count further."""
         return (2**20 if self.whole else 2**16) / UNIT
 
+    def cancelling(self, f: Format) -> int:
+        """Levelled inputs that are larger than this depend on one another."""
+        return 1 << CANCELLING_BITS + (self.level_bits if f.fixed else 0)
+
     @cached_property
     def _halves(self) -> tuple[NDArray[np.intp], ...]:
         """The row and the column of each stored entry of a symmetric matrix."""
@@ -103,13 +108,23 @@ class Temporal(Unmixer):
             "autocorrelations": ORDER + 1,
             "taps": ORDER,
         }
-        vectors = ("envelope", "power", "size", "inside", "lean", "memory", "rate", "steady_rate")
+        vectors = (
+            "envelope",
+            "power",
+            "size",
+            "inside",
+            "slope",
+            "lean",
+            "memory",
+            "rate",
+            "steady_rate",
+        )
         return [
             *((name, f.real, (count, k)) for name, count in rows.items()),
             *((name, f.real, (k,)) for name in vectors),
             *super().fields(f),
             *wander.fields(f, k),
-            *lookout.fields(f, k),
+            *lookout.fields(f),
             *((name, np.uint32, ()) for name in ("period", "phase")),
         ]
 
@@ -133,11 +148,12 @@ class Temporal(Unmixer):
             self._gather(f, state)
         else:
             state["phase"] = 0
-            self._take_turn(f, state, int(state["turn"]) % self.inputs, power)
-            restrained = state["restraint"] > 1 and state["period"] == LONGEST_PERIOD
+            self._take_turn(f, state, int(state["turn"]) % self.inputs, x, power)
             self.maintain(f, state, x, loud)
-            if restrained and state["restraint"] == 1 and not self.whole:
-                return Verdict.CHANGED  # the channels have ceased to depend on one another
+            if state["restraint"] == 1:  # the input has gained a dimension
+                state["restraint"] = 0
+                if state["period"] == LONGEST_PERIOD and not self.whole:
+                    return Verdict.CHANGED
         return Verdict.HOLD if loud or young else Verdict.TRUST
 
     def _listen(self, f: Format, state: State, y: Values, least: Values) -> None:
@@ -167,17 +183,22 @@ class Temporal(Unmixer):
             state[name] = f.tally(f.wide(state[name]), values, weights)
 
         inside = np.where(abs(y) < f.signal(KNEE), f.signal(1), f.signal(0))
-        for name, value in (("power", f.times(y, y)), ("size", abs(y)), ("inside", inside)):
+        squares = f.times(y, y)
+        for name, value in (("power", squares), ("size", abs(y)), ("inside", inside)):
             state[name] += f.scale(value - state[name], rate)
+        # The bend's slope matters where the other outputs are loud.
+        others = f.scale(abs(f.dot(y, y) - squares), f.rate(1 / max(self.inputs - 1, 2)))
+        pace = np.minimum(f.times(rate, others), f.rate(0.25))
+        state["slope"] += f.scale(inside - state["slope"], pace)
 
     def _bend(self, f: Format, state: State, y: Values) -> Values:
         """What each output's distribution adds to a linear score. Its mean slope is zero."""
         lean, limited = f.wide(state["lean"]), clip(y, f.signal(FLAT_CLIP))
-        peaked = clip(y, f.signal(KNEE)) - f.mul(y, state["inside"])
+        peaked = clip(y, f.signal(KNEE)) - f.mul(y, state["slope"])
         flat = f.mul(limited, f.signal(3) - f.mul(limited, limited))
         return f.mul(np.where(lean > 0, peaked, flat), lean)
 
-    def _take_turn(self, f: Format, state: State, c: int, power: Values) -> None:
+    def _take_turn(self, f: Format, state: State, c: int, x: Values, power: Values) -> None:
         """Output c forgets, steers the others and itself, and refits its model."""
         gathered = f.wide(self.inputs * (int(state["period"]) - 1)) * f.signal(1 / UNIT)
         memory = f.wide(state["memory"][c])
@@ -189,8 +210,14 @@ class Temporal(Unmixer):
 
         rms = f.sqrt(state["power"][c] + f.signal(TINY))
         gain = min(max(f.div(f.signal(1), rms), f.signal(0.5)), f.signal(2 - TINY))
+        peak = abs(f.wide(state["past"][:, c])).max()
+        terms = abs(self._level(f, f.wide(state["gains"]), x)).max()
+        if terms > self.cancelling(f) and peak < f.signal(FAINT):
+            gain, peak = min(gain, f.signal(1)), f.signal(FAINT)  # there is nothing to amplify
         steps = self._steps(f, state, c)
         steps[c] = gain - f.signal(1)
+        if state["period"] <= LONGEST_PERIOD // 2:  # an output that is still growing is not sure
+            state["moved"][c, c] += steps[c]
         self._steer(f, state, c, f.shift(steps, RATE_BITS - SIGNAL_BITS) if f.fixed else steps)
 
         self._predict(f, state, c)
@@ -198,7 +225,7 @@ class Temporal(Unmixer):
         state["size"][c] = f.mul(f.wide(state["size"][c]), gain)
         state["power"][c] = f.mul(f.mul(f.wide(state["power"][c]), gain), gain)
 
-        self._grow_older(f, state, c, gathered, power)
+        self._grow_older(f, state, c, gathered, peak, power)
         if c == self.inputs - 1:
             self._close_round(f, state, gathered)
 
@@ -273,13 +300,14 @@ class Temporal(Unmixer):
         alike = f.div(max(next_to, f.signal(0)), abs(still) + f.signal(TINY))
         return f.signal(1) - min(alike, f.signal(1 - LEAST_NEWS))
 
-    def _grow_older(self, f: Format, state: State, c: int, gathered: Values, power: Values) -> None:
+    def _grow_older(
+        self, f: Format, state: State, c: int, gathered: Values, peak: Values, power: Values
+    ) -> None:
         """While an output is unsure, what it gathers is weighted wrongly and is best forgotten."""
         # Once some source is found, the others must remember it, though it be rare.
         memory, variances = f.wide(state["memory"][c]), f.wide(state["variance"])
         found = max(f.shift(variances.min(), 2), f.signal(wander.SCALE * UNSURE**2 / 4))
         variance = min(variances[c], found)
-        peak = abs(f.wide(state["past"][:, c])).max()
         if peak < f.signal(DEAD) and peak < power:  # only its past keeps it from growing
             memory -= f.shift(memory, -3)
         elif variance > f.signal(wander.SCALE * UNSURE**2) and memory > f.signal(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.linalg import expm
-from scipy.signal import lfilter
+from scipy.signal import butter, lfilter, sosfilt
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 from twins import assert_twins
@@ -115,7 +115,8 @@ def test_each_cue_alone_separates_in_one_pass(model, case):
 
 
 def test_real_hearts_are_separated_far_better_than_by_fastica(model, data):
-    leads = np.diff(read(data / "fecg" / "r01.edf").data[::4, 1:], axis=0)
+    leads = read(data / "fecg" / "r01.edf").data[:, 1:]
+    leads = sosfilt(butter(2, [1, 100], "band", fs=1000, output="sos"), leads, axis=0)[2000::4]
     cases = []
     for random in map(np.random.default_rng, SEEDS):
         starts = random.integers(len(leads) - 7500, size=K)
@@ -171,7 +172,8 @@ def error_ratio(model, spoil):
     """The median error after spoil(samples), over that of a fresh start on the samples."""
     cases = [counts(N, seed) for seed in SEEDS[:3]]
     spoiled = [(spoil(x).astype(np.int32), mixing) for x, mixing in cases]
-    return median_error(model, spoiled) / median_error(model, cases)
+    fresh = median_error(model, cases)
+    return median_error(model, spoiled) / fresh
 
 
 @pytest.mark.parametrize("fault", FAULTS)

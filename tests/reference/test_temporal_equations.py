@@ -41,7 +41,7 @@ def test_gathering(steps):
         missed = np.maximum(abs(predictors.T @ past[:5])[OWN, OWN], np.mean(past[0] ** 2) / 256)
         q = 1 / (np.maximum(missed, 0.95 * old["envelope"] + 0.05 * missed) + 0.02)
         y, z = past[7], predictors.T @ past[7:]
-        peaked, flat = y.clip(-0.25, 0.25) - old["inside"] * y, y.clip(-3, 3)
+        peaked, flat = y.clip(-0.25, 0.25) - old["slope"] * y, y.clip(-3, 3)
         bend = old["lean"] * np.where(old["lean"] > 0, peaked, 3 * flat - flat**3)
 
         v = v + np.einsum("i,ij,il->ijl", rate * (q + 0.15 * q**2), z, z)
