@@ -90,7 +90,7 @@ class Lca(Stage):
                 lobes.grow_older(state, j, n + AGEING_TURNS // 2)
             return self.watches_drift and drift.look(lobes, state, j)
         if self.upkeep and turn % REVIEW_TURNS == 1 and n > REVIEW_HITS:
-            self.upkeep.review(lobes, state, j, y)
+            self.upkeep.review(lobes, state, j, y, turn // REVIEW_TURNS % 2)
         else:
             reliability.look(lobes, state, y)
             if isinstance(lobes, FixedLobes):

@@ -25,6 +25,7 @@ NEWTON_STEPS = 4
 LEAST_FORGETTING = 2**-16  # a longer memory would round the gain to nothing
 QUIET_SIZE, LOUD_SIZE = 128, 1024  # in counts: learning amplifies its input to between these
 HIGHEST_LEVEL = 10  # doublings
+LEVEL_ROUNDS = 8  # looks at each output, before a small size is believed
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,8 @@ class FixedLobes(_Lobes):
     def relevel(self, state: State, size: Values) -> None:
         """Follow the mean size of a response. The squares of a few counts would round to zero."""
         level = int(state["level"])
-        if 0 < size < QUIET_SIZE * self.unit >> level and level < HIGHEST_LEVEL:
+        known = state["rounds"] >= LEVEL_ROUNDS
+        if known and size < QUIET_SIZE * self.unit >> level and level < HIGHEST_LEVEL:
             state["level"] = level + 1
             state["masses"] = np.minimum(state["masses"], MASS_LIMIT // 4) * 4
         elif level and size > LOUD_SIZE * self.unit >> level:

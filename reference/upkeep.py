@@ -43,7 +43,7 @@ class Upkeep(Settings):
 
     def overlap_limit(self, lobes: Lobes) -> Values:
         """Unrelated directions overlap by about 1 / sqrt(k)."""
-        return lobes.cosine(min(0.75, 0.2 + 1.3 / sqrt(lobes.k)))
+        return lobes.cosine(min(0.55, 0.2 + 1.3 / sqrt(lobes.k)))
 
     def fields(self, lobes: Lobes) -> list[Field]:
         fields: list[Field] = [("tries", np.uint32, (lobes.c,))]
@@ -51,15 +51,20 @@ class Upkeep(Settings):
             return [*fields, ("marks", np.uint32, (lobes.c,))]  # the hits as the window opened
         return [*fields, ("progress", np.uint32, ())]
 
-    def review(self, lobes: Lobes, state: State, j: int, responses: Values) -> None:
-        """Judge lobe j, which has just won. If it has a twin, that is often the runner-up."""
+    def review(self, lobes: Lobes, state: State, j: int, responses: Values, odd: int) -> None:
+        """Judge lobe j, which has just won. If it has a twin, that is often the runner-up.
+
+        The even and the odd lobes are searched in turn.
+        """
         hits, tries = state["hits"], state["tries"]
         if self.counts_hits(lobes):
             self._review_shares(lobes, state)
         else:
-            others = np.delete(np.arange(lobes.c), j)
-            twin = int(others[np.argmax(lobes.belongingness(responses[others]))])
-            if lobes.belongingness(lobes.overlaps(state, j)[twin]) > self.overlap_limit(lobes):
+            rivals = np.where(np.arange(lobes.c) % 2 == odd, lobes.belongingness(responses), 0)
+            rivals[j] = 0
+            twin = int(np.argmax(rivals))
+            overlap = lobes.belongingness(lobes.overlaps(state, j)[twin])
+            if rivals[twin] > 0 and overlap > self.overlap_limit(lobes):
                 self._vacate(state, twin if hits[twin] < hits[j] else j)
                 return
         if hits[j] >= PARDON_HITS and tries[j]:
