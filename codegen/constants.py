@@ -23,7 +23,7 @@ def helpers(f: Format, model: str) -> dict[str, Callable[..., str]]:
             if value == 1:
                 return f"{prefix}_ONE" if macro == "SIGNAL" else "INT32_MAX"
             if store(value) != value * 2 * store(0.5) or np.float32(value) != value:
-                return f"{store(value)} /* {value:.4g} */"  # TRANSITIONAL
+                raise ValueError(f"{value} is not exact, so give it a name")
             return f"{prefix}_{macro}({float(value)!r})".replace(".0)", ")")
 
         return write

@@ -25,7 +25,8 @@ def kind(request):
 
 
 # The checks try dozens of sizes, each of which the C backend would compile. The bits are the same.
-@estimator_checks.parametrize_with_checks([kind(backend="numpy") for kind in KINDS])
+# NumPy is slow, so the passes are few, as in scikit-learn's tests of its own estimators.
+@estimator_checks.parametrize_with_checks([kind(backend="numpy", max_iter=4) for kind in KINDS])
 def test_check_estimator(estimator, check):
     check(estimator)
 
@@ -43,7 +44,7 @@ def test_check_estimator(estimator, check):
 )
 @pytest.mark.filterwarnings("ignore:X .* feature names")
 def test_dataframe_checks(kind, check):
-    check(kind.__name__, kind(backend="numpy"))
+    check(kind.__name__, kind(backend="numpy", max_iter=4))
 
 
 def test_dataframes_name_the_channels(kind, tmp_path):

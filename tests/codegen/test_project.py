@@ -31,12 +31,16 @@ def arm_gcc(target):
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
 @pytest.mark.parametrize("target", TARGETS)
 def test_builds_without_warnings_as_c_and_as_cpp(target, dtype, tmp_path, require):
-    """All models go into one file, which also shows that no two share a name."""
+    """The models go into one file, which also shows that no two share a name.
+
+    Targets with the same kernels get the same source, and so share the models between them.
+    """
+    alike = [name for name, other in TARGETS.items() if other.kernels == TARGETS[target].kernels]
     compilers = [["gcc"], ["clang"]]
     if target.startswith("cortex"):
         compilers = [arm_gcc(target)]
     require(all(shutil.which(command[0]) for command in compilers), f"needs {compilers}")
-    for index, name in enumerate(MODELS):
+    for index, name in list(enumerate(MODELS))[alike.index(target) :: len(alike)]:
         generate(trained(name, dtype), tmp_path / name, name=f"m{index}", target=target)
     sources = "".join(f'#include "{path}"\n' for path in sorted(tmp_path.glob("*/src/*.c")))
     (tmp_path / "all.c").write_text(sources)
