@@ -4,14 +4,15 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+_TEXT = [".csv", ".tsv", ".txt", ".log", ".dat", ".tab", ".asc"]
 _BOTH_WAYS = {".wav": "wav", ".npy": "npy"}
 WRITERS = {
-    **dict.fromkeys([".csv", ".tsv", ".txt"], "text_writer"),
+    **dict.fromkeys(_TEXT, "text_writer"),
     **dict.fromkeys([".edf", ".bdf"], "edf_writer"),
     **_BOTH_WAYS,
 }
 READERS = {
-    **dict.fromkeys([".csv", ".tsv", ".txt", ".lvm", ".log", ".dat", ".tab", ".asc"], "text"),
+    **dict.fromkeys([*_TEXT, ".lvm"], "text"),
     **dict.fromkeys([".edf", ".bdf"], "edf"),
     **_BOTH_WAYS,
     **dict.fromkeys([".fif", ".set", ".vhdr"], "mne"),

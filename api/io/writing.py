@@ -8,9 +8,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lobekit.io.drafts import draft_of
+from lobekit.io.drafts import check_kind, draft_of
 from lobekit.io.formats import WRITERS, check_rate, format_of
 from lobekit.io.source import Labels, Write, check_shape
+
+_KINDS = {
+    ".wav": "a WAV recording",
+    ".edf": "an EDF recording",
+    ".bdf": "a BDF recording",
+    ".npy": "an NPY array",
+}
 
 
 class Output:
@@ -49,6 +56,7 @@ def open_output(
     if path.exists() and any(path.samefile(other) for other in inputs):
         raise ValueError(f"{path} is an input; choose another name for the output")
     writer = format_of(path, WRITERS).writer
+    check_kind(path, _KINDS.get(path.suffix.lower(), "text"))
     with draft_of(path) as draft, writer(draft, labels) as write:
         yield (output := Output(write, len(channels)))
         if not output.samples:

@@ -76,8 +76,8 @@ def test_an_output_replaces_only_its_own_kind(tmp_path, suffix):
     path = write(tmp_path / f"x{suffix}")
     assert len(read(write(path, VALUES[:500])).data) == 500
     path.write_bytes(model := b"PK\x03\x04 a model")
-    with pytest.raises(ValueError, match="holds a model"):
-        write(path)
+    with pytest.raises(ValueError, match="holds a model"), open_output(path, NAMES, 250):
+        pytest.fail("the refusal must come before the work")
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], model)
 
 
@@ -106,11 +106,11 @@ def test_names_stay_text(tmp_path, names, suffix, rate):
 
 @pytest.mark.parametrize("suffix", ERRORS)
 def test_an_interruption_leaves_the_old_file(tmp_path, suffix):
-    (path := tmp_path / f"x{suffix}").write_text("old")
+    old = (path := write(tmp_path / f"x{suffix}", VALUES[:500])).read_bytes()
     with pytest.raises(KeyboardInterrupt), open_output(path, NAMES, 250) as output:
         output.write(VALUES)
         raise KeyboardInterrupt
-    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], old)
 
 
 def test_an_input_is_never_replaced(tmp_path):
@@ -140,3 +140,8 @@ def test_refusals_leave_nothing(tmp_path, name, options, message):
     with pytest.raises(ValueError, match=message):
         write(tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".dat", ".log", ".tab", ".asc"])
+def test_every_ending_for_text_is_written(tmp_path, suffix):
+    np.testing.assert_array_equal(read(write(tmp_path / f"x{suffix}")).data, VALUES)
