@@ -10,7 +10,7 @@ from lobekit.io.source import INDEX, STATUS, TEXT, TIME, Column, Read
 
 _NAMES = {
     TIME: r"(.* )?(times?|timestamps?|datetime|date|elapsed|uptime|zeit|temps|tiempo)( .*)?"
-    r"|(t|ts)( [mun]?s| sec)?|secs?|(milli|micro)?seconds|[mu]s|msec|millis|micros|x value",
+    r"|(t|ts)( [mun]?s| sec)?|secs?|(milli|micro)?seconds?|[mu]?s|msec|millis|micros|x value",
     INDEX: r"(.* )?(index|idx|counter)( .*)?|#|id|no|nr|n|i|cnt|count|n seq|sequence|unnamed \d+"
     r"|(sample|frame|packet|package|row|seq|record)s?( (no|nr|id|count|num\w*))?",
     STATUS: r"(.* )?(status|markers?|events?|triggers?|annotations?|labels?|class|battery)( .*)?"
@@ -53,6 +53,7 @@ class Course:
         name, moving = self.column.name, (self.rises + self.falls) / max(self.steps, 1)
         named = None if name == "T" else role_by_name(name)  # as often a temperature
         climbs, is_unix = self.rises > 3 * self.falls, 1e9 < self.low < self.high < 1.1 * self.low
+        named = named or (role_by_name(self.column.unit) if climbs else None)
         if named == TIME and (climbs or is_unix or not self.rises):
             return TIME
         counts = self.is_whole and climbs and self.strides > 0.7 * self.rises

@@ -7,6 +7,7 @@ from lobekit.io.source import Block
 
 LONGEST_LOSS = 0.5  # seconds; a longer gap is a pause
 SHORTEST_PAUSE = 10  # rows
+WRITING_STEP = 5e-4  # seconds; rows that are stamped closer may have arrived together
 # Round numbers, powers of two, and the rates of common motion sensors and of audio.
 _ROUND = (1, 1.2, 1.25, 1.28, 1.5, 1.6, 2, 2.5, 2.56, 3, 4, 5, 5.12, 6, 8)
 _USUAL_RATES = [round(r * 10**n, 2) for r in _ROUND for n in range(6)] + [2**n for n in range(17)]
@@ -58,7 +59,8 @@ def _exact_skips(time: Block, unit: float | None) -> tuple[Block, float, float] 
     usual = np.median((steps := np.diff(time))[:: len(time) // 4096 + 1])
     single = abs(steps - usual) < 0.4 * usual
     waits = steps[~single & (steps > 0) & (steps * (unit or 0) < 3 * LONGEST_LOSS)]
-    if single.mean() < 0.8 or (len(waits) > 2 and waits.sum() > 0.5 * usual * len(steps)):
+    may_be_bursts = len(waits) > 2 or usual * (unit or 1) < WRITING_STEP
+    if single.mean() < 0.8 or (may_be_bursts and waits.sum() > 0.5 * usual * len(steps)):
         return None  # jitter, or bursts with the time spent waiting between them
     skips = steps / (step := steps[single].mean()) - 1
     is_clear, whole = abs(skips - np.rint(skips)) < 0.35, _lasting(np.rint(skips))
@@ -74,8 +76,9 @@ def _exact_skips(time: Block, unit: float | None) -> tuple[Block, float, float] 
 def _rough_skips(time: Block, counted: Block | None) -> tuple[Block, float, float]:
     """The same for stamps that jitter or come in bursts, with the rows from burst to burst."""
     steps, skips, rows = abs(np.diff(time)), np.zeros(len(time) - 1), np.arange(len(time))
-    parts = np.array_split(moves := steps[steps > 0], max(len(moves) // 256, min(len(moves), 7), 1))
-    beat = np.median([part.max(initial=0) for part in parts])
+    moves = steps[steps > 0]  # in parts that are long enough to hold a burst, but seldom a pause
+    count = max(min(len(steps) // 256, len(moves) // 8), min(len(moves), 7), 1)
+    beat = np.median([part.max(initial=0) for part in np.array_split(moves, count)])
     suspect = (skips if counted is None else counted) != 0
     jumps = suspect | (steps > 1.1 * beat)
     if not (step := slope(_chords(time, rows, jumps))[0]):
@@ -109,4 +112,5 @@ def slope(chords: Block) -> tuple[float, float]:
         return 0, 0
     step = np.quantile(slopes, 0.5, weights=lengths**2, method="inverted_cdf")
     errors = abs(slopes / step - 1) + rounding
-    return step, 1e-9 + np.quantile(errors, 0.8, weights=lengths**2, method="inverted_cdf")
+    spread = np.quantile(errors, 0.8, weights=lengths**2, method="inverted_cdf")
+    return step, 1e-9 + spread * (1 + 2 / len(slopes))  # a few chords understate it

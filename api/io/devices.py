@@ -18,6 +18,7 @@ def find_device(rows: Iterable[list[str]]) -> tuple[dict[str, Any], int]:
             break
     stated = found.groupdict("") if found else {}
     count = int(stated.get("count") or device.get("count", 0))
+    device["rate"] = float(stated.get("rate") or device.get("rate", 0)) or None
     device["fixed"] = device.get("fixed", []) + [f"EXG Channel {i}" for i in range(count)]
     for key in ("names", "units", "rates", "interval"):
         lists = re.findall(r"column: ?\[(.*?)\]", cells := stated.get(key, ""))  # JSON, by device

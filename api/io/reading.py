@@ -42,8 +42,7 @@ class RecordingStream:
             self._source = format_of(file, READERS).open_source(file)
         self.choose(channels)
         if self._source.doubt and not self.sample_rate:
-            advice = "give the rate with --rate, or put the unit in the heading, as in 'time (ms)'"
-            warnings.warn(f"{self.path}: {self._source.doubt}; {advice}", stacklevel=3)
+            warnings.warn(f"{self.path}: {self._source.doubt}", stacklevel=3)
 
     def choose(self, channels: Selection) -> None:
         """Read other channels from now on, without surveying the file again."""
@@ -67,6 +66,9 @@ class RecordingStream:
         self.units = [columns[place].unit for place in self._places]
         share = (own_rate or 1) / (self._source.row_rate or own_rate or 1)
         self.pauses = [Pause(round(at * share), seconds) for at, seconds in self._source.pauses]
+        if burst := self._source.burst:
+            wait = 2 * burst / self.sample_rate if self.sample_rate else np.inf
+            self.pauses = [pause for pause in self.pauses if (pause.seconds or np.inf) > wait]
         self.left_out = dict(self._source.unread)
         for place in sorted(set(range(len(columns))) - set(self._places)):
             column = columns[place]

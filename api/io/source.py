@@ -43,6 +43,7 @@ class Source:
     pauses: Sequence[Pause] = ()
     row_rate: float | None = None  # the rate at which `pauses` counts samples
     doubt: str = ""  # why there is no rate, though there is a clock
+    burst: int = 0  # rows that may have arrived together, so that the wait for them is no pause
     unread: dict[str, str] = field(default_factory=dict)  # parts that are no columns, and why
 
 

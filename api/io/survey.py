@@ -11,6 +11,7 @@ from lobekit.io.channels import Course, role_by_name, set_aside
 from lobekit.io.source import INDEX, TIME, Block, Blocks, Column, Pause, Read, Source, regrouped
 
 _SPAN = 1 << 16  # rows of the clock that are examined together
+_WORST_ERROR = 0.05  # of a slope that still gives a rate
 _SECONDS_PER = {"s|sec(ond)?s?|value": 1, "ms|msec|millis(econds?)?": 1e-3, "min(utes?)?": 60}
 _SECONDS_PER |= {"[uµμ]s|usec|micros(econds?)?": 1e-6, "ns|nanos(econds?)?": 1e-9, "h|hours?": 3600}
 
@@ -24,14 +25,24 @@ def survey(columns: Sequence[Column], read: Read, nominal_rate: float | None = N
         raise ValueError("time runs backwards; sort the rows so that the oldest comes first")
     unit = _seconds_per_unit(time) if time else None
     lost, gaps, (step, error) = _follow(read, time, index if index and index.rises else None, unit)
-    rate = clock.snap(1 / (step * unit), error) if unit and step else nominal_rate
-    rate = nominal_rate if rate and nominal_rate and abs(rate / nominal_rate - 1) < 0.02 else rate
+    burst = _burst(gaps, step, unit) if unit else 0
+    rate = _rate(step * unit, error, nominal_rate) if unit and step and not burst else nominal_rate
     signals = [x for x in courses if not x.column.aside]
     rate = max((signal.column.rate or 0 for signal in signals), default=0) or rate
     fullest, columns = max((signal.share for signal in signals), default=1), []
+    own_clock = time  # the nearest to the left
     for x in courses:
+        own_clock = x if x.column.aside == TIME and x.span > 0 else own_clock
         is_sparse = 4 * x.steps < x.values - 1 and x.share < 0.6 * fullest
         own = clock.snap(rate * x.share, 0.03) if rate and is_sparse else x.column.rate or rate
+        if (
+            rate
+            and time
+            and own_clock
+            and not x.column.rate
+            and _ends_early(x, own_clock, time, read)
+        ):
+            own = clock.snap(rate * own_clock.rises / own_clock.span * time.span / time.rises, 1e-5)
         slower = f"sampled at {own:g} Hz" if own != rate else "sparse" if is_sparse else None
         columns.append(replace(x.column, rate=own, aside=x.column.aside or slower))
 
@@ -46,8 +57,34 @@ def survey(columns: Sequence[Column], read: Read, nominal_rate: float | None = N
 
     tick = unit or (1 / (rate * step) if rate and step else 0)
     pauses = [Pause(sample, round(max(gap, 0) * tick, 6) or None) for sample, gap in gaps]
-    doubt = f"the time in column {time.place + 1} has no known unit" if time and not unit else ""
-    return Source(columns, blocks, pauses, rate, doubt)
+    return Source(columns, blocks, pauses, rate, _doubt(time, unit) if time else "", burst)
+
+
+def _rate(seconds: float, error: float, nominal: float | None) -> float | None:
+    if nominal and abs(1 / seconds / nominal - 1) < max(0.02, error):
+        return nominal
+    return clock.snap(1 / seconds, error) if error < _WORST_ERROR else None
+
+
+def _ends_early(x: Course, own_clock: Course, time: Course, read: Read) -> bool:
+    """Whether a column is as short as its own clock, and so is not on the main one."""
+    counts = (np.isfinite(block).sum() for block, _ in read([x.place]))
+    return own_clock.share < 0.9 * time.share and sum(counts) == own_clock.values
+
+
+def _doubt(time: Course, unit: float | None) -> str:
+    subject, advice = f"the time in column {time.place + 1}", "give the rate with --rate"
+    if unit:
+        return f"{subject} steps too unevenly to tell the rate; {advice}"
+    return f"{subject} has no known unit; {advice}, or head the column as in 'time (ms)'"
+
+
+def _burst(gaps: list[tuple[int, float]], step: float, unit: float) -> int:
+    """The rows between pauses, if so brief that they may be stamped only as they were written."""
+    rows = int(np.median(np.diff([0, *(sample for sample, gap in gaps if gap > 0)]).tolist() or 0))
+    return (
+        rows if step * unit < clock.WRITING_STEP and rows * step * unit < clock.LONGEST_LOSS else 0
+    )
 
 
 def _seconds_per_unit(time: Course) -> float | None:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, zip_longest
+from itertools import chain, takewhile, zip_longest
 from pathlib import Path
 
 import charset_normalizer
@@ -58,8 +58,10 @@ def _chunks(path: Path) -> Iterator[str]:
                 if rest.count('"') % 2:
                     break
             is_first = labels is None
-            if labels := find_labels(text.split("\n", 200)[:200]) if is_first else labels:
+            if labels := find_labels(text) if is_first else labels:
                 text = ("\t".join(labels) + "\n") * is_first + unlabelled(text, labels)
+            if re.search(r"(?m)^(\d+, )?(-?\d+,\d+, ){2}", text[:4096]):  # decimal commas
+                text = text.replace(", ", ";")
             if ">" in text:
                 text = re.sub(r"(?m)^\d\d:\d\d:\d\d\.\d{3} -> ", "", text)
             if ")" in text or "]" in text:
@@ -141,14 +143,16 @@ def _plain_row(row: Row, layout: Layout, decimal: str) -> Row:
     """The row's cells as PyArrow takes them."""
     extra = row[(width := len(layout.columns)) : filled_width(row)]
     # Further cells may be markers. A number split in two would leave no fraction before them.
-    for code in filter(cells.number, extra):
+    for code in takewhile(cells.number, extra):
         if cells.point_number(code) % 1 != 0 or decimal not in row[width - 1]:
             raise ValueError(f"{filled_width(row)} cells, where the other rows have {width}")
     row = row if len(row) >= layout.least else [""]  # cut short: which cells were lost is unknown
     plain = []
     for place, (cell, parse) in enumerate(zip(row, layout.parsers, strict=False), 1):
-        if parse and np.isnan(value := parse(cell)) and not cells.is_missing(cell):
+        if parse is None or parse is cells.stamp:  # a garbled stamp is only a missing one
+            plain.append(re.sub(r'["\n]', " ", cell))
+        elif np.isnan(value := parse(cell)) and not cells.is_missing(cell):
             raise ValueError(f"{cell[:40]!r} (column {place}) is no number; correct or empty it")
-        is_text = parse in (None, cells.stamp)
-        plain.append(re.sub(r'["\n]', " ", cell) if is_text else str(value).replace(".", decimal))
+        else:
+            plain.append(str(value).replace(".", decimal))
     return [f'"{cell}"' for cell in plain]

@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 
 Parser = Callable[[str], float]
 
 COMMENT = ("#", "%", "//", "```")
 MISSING = {"", "-", "--", "?", ".", "–", "—", "na", "n/a", "nan", "null", "none"}
 MISSING |= {"#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!"}  # from spreadsheets
-STAMP = re.compile(r"(\d{4}-\d\d-\d\d)?[ T]?(?:(\d+):)?(\d+):(\d\d(?(2)(?:[.,]\d+)?|[.,]\d+))")
+STAMP = re.compile(r"(\d{4}-\d\d-\d\d)?[ T]?(?:(\d+):)?(\d+):((?(2)\d\d?(?:[.,]\d+)?|\d\d[.,]\d+))")
 _UNIT = re.compile(
     r"(?i)[pnuµμmck]?(v|s|a|g|t|m|n|w|pa|hz|ohms?|volts?)|(milli|micro)?(sec(ond)?s?|volts?)"
     r"|ft|h|min|m/s(\^?2|²)?|(rad|deg|°)(/s)?|dps|°?[cf]|deg ?c|%|db|bpm|rpm|mmhg|counts?|lsb|adu"
@@ -50,6 +50,7 @@ def stamp(cell: str) -> float:
     return day * 86_400 + int(hours or 0) * 3600 + int(minutes) * 60 + float(seconds)
 
 
+@lru_cache(1 << 14)  # the layout asks about the same cells many times
 def number(cell: str) -> str:
     """The number as Python spells it, whatever its decimal mark, or else an empty string."""
     return next((repr(x) for p in (point_number, comma_number) if not math.isnan(x := p(cell))), "")

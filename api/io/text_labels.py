@@ -1,6 +1,7 @@
 """Lines such as `x:1.5, y:2`, which a sketch prints for the Arduino serial plotter."""
 
 import re
+import warnings
 from collections import Counter
 
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T])?\d+:\d\d:\d\d([.,]\d+)?")
@@ -15,16 +16,27 @@ def _pairs(line: str) -> dict[str, str]:
     return pairs if len(labelled) > len(re.findall(r"\d[\d.]*", _PAIR.sub("", rest))) else {}
 
 
-def find_labels(lines: list[str]) -> list[str]:
+def find_labels(text: str) -> list[str]:
     """The labels that most lines have, if any."""
-    kinds = Counter(tuple(_pairs(line[:2000])) for line in lines[len(lines) // 2 :] if line.strip())
-    (labels, count), (others, other_count), *_ = [*kinds.most_common(), ((), 0), ((), 0)]
-    if labels and others and count < 3 * other_count:
-        raise ValueError(f"{labels[-1]} and {others[-1]} are on different lines; print them on one")
-    return list(labels)
+    lines = text.strip().split("\n")
+    kinds = Counter(tuple(_pairs(line[:2000])) for line in lines[:: -1 - len(lines) // 100] if line)
+    return list(max(kinds, key=kinds.__getitem__, default=()))
 
 
 def unlabelled(text: str, labels: list[str]) -> str:
     """A table of the values, in which the lines with other labels are empty."""
-    rows = ([pairs.get(label, "") for label in labels] for pairs in map(_pairs, text.split("\n")))
-    return "\n".join("\t".join(row) if any(row[labels[0] == "time" :]) else "" for row in rows)
+    keys, table, others = [label.lower() for label in labels], [], Counter[str]()
+    for line in text.split("\n"):
+        pairs = _pairs(line)
+        row = [pairs.pop(label, "") for label in labels]
+        for label, value in pairs.items():
+            if label.lower() in keys and not row[keys.index(label.lower())]:
+                row[keys.index(label.lower())] = value
+            else:
+                others[label] += 1
+        table.append("\t".join(row) if any(row[labels[0] == "time" :]) else "")
+    for label, count in others.most_common(1):
+        if count > max(len(table) / 4, 10):
+            raise ValueError(f"{labels[-1]} and {label} are on different lines; print them on one")
+        warnings.warn(f"passed over {label}, which few lines have", stacklevel=1)
+    return "\n".join(table)

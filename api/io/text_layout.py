@@ -66,7 +66,9 @@ def find_layout(head: str) -> Layout:
     names, units, rates, step = (device[key] for key in ("names", "units", "rates", "interval"))
     names, units = (names, units) if names else _find_header(preamble, body, width, delimiter)
     width = max(len(names) or min(max(widths), usual_cells), width)
-    width += widths.count(width + 1) > 1 and usual_cells <= width  # a marker that few rows have
+    if usual_cells <= width:  # a marker, or slower columns, that only some rows have
+        common = [n for n in set(widths) if widths.count(n) > len(widths) / 20 + 1]
+        width = max([width + (widths.count(width + 1) > 1), *common])
     check_shape(width)
     numbers, stated_rate = "\n".join(lines[skip:]), _hertz("\n".join(lines[:skip]))
     has_commas = delimiter != "," and "." not in numbers and re.search(r"\d,\d|;", numbers)
@@ -85,7 +87,7 @@ def find_layout(head: str) -> Layout:
         is_free = column.aside and not all(map(cells.number, texts)) and column.aside != TIME
         parsers.append(None if is_free else parser)
     step = cells.point_number("".join(step))  # which may be rounded to a microsecond
-    nominal = snap(1 / step, min(5e-7 / step, 0.002)) if step > 0 else device.get("rate")
+    nominal = snap(1 / step, min(5e-7 / step, 0.002)) if step > 0 else device["rate"]
     return Layout(delimiter, notes, skip, usual_cells, least, columns, parsers, nominal)
 
 
@@ -134,8 +136,9 @@ def _find_start(rows: list[Row], first: int) -> tuple[int, int]:
     if (start := next(starts, None)) is None:
         raise ValueError("no rows of numbers found; each sample must be a line of numbers")
     # Settings such as "Gain,24" can pass for samples, but then the header is still to come.
-    is_open = len(numeric) > 1 and not first and not (start and is_header(rows[start - 1]))
-    for i in range(start + 1, min(start + 20, len(rows) // 2)):
+    is_headed = start and is_header(rows[start - 1]) and cells.number(rows[start][numeric[0]])
+    is_open = len(numeric) > 1 and not first and not is_headed
+    for i in reversed(range(start + 1, min(start + 20, len(rows) // 2))):
         if is_open and is_header(rows[i]) and not any(map(cells.number, rows[i])):
             return _find_start(rows, i)
     # pandas heads its columns 0,1,2 by default.
@@ -176,7 +179,10 @@ def _find_header(top: list[Row], body: list[Row], width: int, delimiter: str | N
 
 
 def _hertz(notes: str) -> float | None:
-    kilo, digits, kilo_after = (_RATE.findall(notes) or [("", "0", "")])[0]
+    """The rate that is stated, unless several are."""
     # Rates are seldom given to three decimals, so 16,000 is taken as thousands.
-    rate = float(re.sub(r",(?=\d{3}$)", "", digits).replace(",", "."))
-    return rate * (1000 if kilo or kilo_after else 1) or None
+    rates = {
+        float(re.sub(r",(?=\d{3}$)", "", digits).replace(",", ".")) * (1000 if k or k_after else 1)
+        for k, digits, k_after in _RATE.findall(notes)
+    }
+    return rates.pop() or None if len(rates) == 1 else None

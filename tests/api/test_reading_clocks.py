@@ -79,3 +79,9 @@ def test_a_long_clock_is_followed_in_parts(monkeypatch):
     monkeypatch.setattr(module, "_SPAN", 500)
     n = np.delete(np.arange(4000), lost := [500, 1001, 1002, 3100])
     assert survey(time=n / 200 + 30 * (n >= 2003)) == (200, lost, [(2003, 30)])
+
+
+def test_many_pauses_among_whole_second_stamps():
+    n = np.arange(200 * 52)
+    rate, lost, pauses = survey(time=1.7e9 + (n + n // 2080 * 8 * 52) // 52)
+    assert (rate, lost, pauses) == (52, [], [(2080 * i, 8) for i in range(1, 5)])

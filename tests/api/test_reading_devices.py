@@ -190,3 +190,48 @@ def test_pauses_reach_the_command_line(capsys):
     assert terminal.describe_input(recording)["pauses"][1]["sample"] == 400
     terminal.print_input(recording)
     assert "9 s before sample 200; 700 s before sample 400" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("decimal", ".,")
+@pytest.mark.parametrize("count", [4, 8, 16])
+def test_the_old_openbci_gui(tmp_path, count, decimal):
+    rows = table(NOISE[:, : count + 3], form="%.3f", delimiter=", ").replace(".", decimal)
+    lines = [f"{n % 256}, {x}, 03:10:{n / 200:06.3f}\n" for n, x in enumerate(rows.splitlines())]
+    found = read_text(tmp_path, "%OpenBCI Raw EEG Data\n%Sample Rate = 200.0 Hz\n" + "".join(lines))
+    np.testing.assert_array_equal(found.data, NOISE[:, :count])
+    assert (found.channels, found.sample_rate) == (EXG[:count], 200)
+
+
+def test_openbci_card_with_motion_on_some_rows(tmp_path):
+    rows = table(np.arange(300) % 256, NOISE[:, :16], delimiter=",").split()
+    lines = [row + ",0.01,0.92,0.43" * (n % 10 == 8) for n, row in enumerate(rows)]
+    found = read_text(tmp_path, "%OBCI SD Convert\n" + "\n".join(lines))
+    np.testing.assert_array_equal(found.data, NOISE[:, :16])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_unicorn_with_no_header(tmp_path, order):
+    n, signals = np.arange(300), (NOISE[:, :8], NOISE[:, 8:14] / 500)
+    found = read_text(tmp_path, table(*signals, *[0 * n + 86.667, n + 1][::order], 0 * n + 1))
+    np.testing.assert_array_equal(found.data, NOISE[:, :8])
+    assert found.sample_rate == 250
+    other = read_text(tmp_path, table(*signals, *[0 * n + 86.667, 0 * n + 7][::order], 0 * n + 1))
+    assert len(other.channels) == 17
+
+
+def test_columns_with_a_slower_clock_of_their_own(tmp_path):
+    head = "Acc Sampling frequency: 100\nEMG Sampling frequency: 1000\nX[s],Acc,X[s],EMG\n"
+    slow = [f"{n / 100},{NOISE[n, 1]}" for n in range(30)] + [","] * 270
+    found = read_text(
+        tmp_path, head + "".join(f"{slow[n]},{n / 1000},{NOISE[n, 0]}\n" for n in range(300))
+    )
+    assert (found.channels, found.sample_rate, found.missing) == (["EMG"], 1000, 0)
+    motion = read(tmp_path / "x.txt", channels="Acc")
+    assert (motion.data[:, 0].tolist(), motion.sample_rate) == (NOISE[:30, 1].tolist(), 100)
+
+
+def test_settings_above_an_oscilloscope_header(tmp_path):
+    head = "Model,X,\nHorizontal Units,s,\nHorizontal Scale,4e-05,\nVertical Units,V,V\n"
+    head += "Vertical Offset,0,0\nTIME,CH1,CH2\n"
+    found = read_text(tmp_path, head + table(np.arange(300) / 1e5, NOISE[:, :2], delimiter=","))
+    assert (found.channels, found.sample_rate, len(found.data)) == (["CH1", "CH2"], 1e5, 300)

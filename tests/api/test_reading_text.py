@@ -277,3 +277,34 @@ def test_choosing_channels(load, selection, names):
 def test_refusals_name_the_cause(load, text, options, message):
     with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
         load(text, **options)
+
+
+def test_no_labelled_line_is_dropped_in_silence(load):
+    lines = [f"x:{a},y:{b}\n" for a, b, _ in VALUES]
+    recording = load("".join(x.upper() if i % 7 == 3 else x for i, x in enumerate(lines)))
+    np.testing.assert_array_equal(recording.data, VALUES[:, :2])
+    with pytest.warns(UserWarning, match="passed over battery"):
+        assert len(load("".join([*lines[:30], "battery:3.7\n", *lines[30:]])).data) == 60
+    with pytest.raises(ValueError, match="different lines"):
+        load("".join(lines * 9 + [line.replace(":", "2:") for line in lines] * 4))
+
+
+def test_a_unit_of_time_marks_a_column_that_climbs(load):
+    recording = load(with_first_column("x-axis (second)", [f"{i / 4e4:.4f}" for i in range(999)]))
+    assert (recording.channels, recording.sample_rate) == (["x"], 40_000)
+    assert load(with_first_column("RR (ms)", VALUES[:, 0])).channels == ["RR", "x"]
+
+
+def test_unpadded_and_garbled_times_of_day(load):
+    stamps = ["0.0"] + [f"12:{i // 1200}:{i // 20 % 60}" for i in range(1, 2000)]
+    recording = load(with_first_column("when", stamps))
+    assert (len(recording.data), recording.sample_rate) == (2000, 20)
+
+
+def test_bursts_far_apart_give_no_rate_until_one_is_named(load):
+    stamps = [f"{1.7e9 + i // 500 * 2 + i % 500 * 2e-5:.6f}" for i in range(1500)]
+    with pytest.warns(UserWarning, match="too unevenly to tell the rate"):
+        recording = load(text := with_first_column("time", stamps))
+    assert (recording.sample_rate, recording.pauses, len(recording.data)) == (None, [], 1500)
+    assert load(text, rate=250).pauses == []
+    assert [pause.sample for pause in load(text, rate=50_000).pauses] == [500, 1000]
