@@ -9,6 +9,7 @@ from lobekit.reference.stage import State
 FIELDS = ("step", "fit_rate", "memory", "window")
 UNIT = 4096  # times are signals, in units of so many samples
 BLOCK, LONGEST = watchdog.BLOCK / UNIT, 2**20 / UNIT
+SQUARINGS = 3  # of the share of sources found: a step that falls too soon stays on a saddle
 SMOOTH_BOOST = 1.7  # smooth signals have samples to spare, and shallow saddles to leave
 SMOOTH_LAG, HURRY_BITS = 1, 3  # they hold few sources, which a large step loses between bursts
 FORGET_BITS = 4  # a block of evidence against what was learned costs a sixteenth of the memory
@@ -33,12 +34,13 @@ class Annealing:
         stride, strengths = watchdog.stride(f, state), score.strengths(f, state)
         clear = f.sum(np.minimum(strengths, f.signal(score.CLEAR)))
         found = f.mul(clear, f.signal(1 / (score.CLEAR * len(strengths))))
-        squared, block = f.mul(found, found), f.signal(BLOCK)
+        for _ in range(SQUARINGS):
+            found = f.mul(found, found)
         least = f.div(f.scale(self.span(f, state), f.rate(self.urgency)), stride)
         if state["lag"] > f.signal(SMOOTH_LAG) and strengths.max() > f.signal(score.CLEAR):
             least = f.shift(least, HURRY_BITS)
-        least = min(least, block)
-        memory = f.wide(state["memory"]) + max(f.mul(block, f.mul(squared, squared)), least)
+        least = min(least, f.signal(BLOCK))
+        memory = f.wide(state["memory"]) + max(f.mul(f.signal(BLOCK), found), least)
         state["memory"] = min(memory, f.mul(stride, f.signal(self.full_memory)), f.signal(LONGEST))
         early = memory < f.mul(stride, f.signal(self.full_window))
         if early and strengths.max() < f.signal(score.FAINT):
@@ -47,10 +49,14 @@ class Annealing:
     def set_rates(self, f: Format, state: State) -> None:
         """The step, and the rate at which scores are fitted, for the next block."""
         stride, sample = watchdog.stride(f, state), f.rate(1 / UNIT)
-        gain = f.mul(sample, min(stride, f.signal(SMOOTH_BOOST)))
+        gain = f.mul(sample, boost(f, state))
         window = max(f.wide(state["window"]) + f.signal(BLOCK), f.signal(self.first_window))
         state["window"] = window = min(window, f.mul(stride, f.signal(self.full_window)))
         state["step"], state["fit_rate"] = f.div(gain, self.span(f, state)), f.div(sample, window)
+
+
+def boost(f: Format, state: State) -> Values:
+    return min(watchdog.stride(f, state), f.signal(SMOOTH_BOOST))
 
 
 def forget(f: Format, state: State) -> None:

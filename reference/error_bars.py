@@ -1,7 +1,7 @@
 """The gradient learner's error bars, from how far each output is seen to drift.
 
 An epoch is about an eighth of the span that W averages over, and in that time an output drifts
-by about half its error. Being measured, that holds for any distribution and for dependent rows.
+by a fixed share of its error. The drift is measured, so no distribution is assumed.
 """
 
 import numpy as np
@@ -11,13 +11,14 @@ from lobekit.reference.formats import Format, Values
 from lobekit.reference.stage import State
 from lobekit.reference.tracking import SMOOTHING_BITS
 
+PER_DRIFT = 2.5  # 2 is exact for independent rows; recordings need the margin
 TOLERANCE = 1 / 8  # the mean error bar, in radians, below which outputs count as converged
 
 
 def measure(f: Format, state: State, span: Values) -> None:
     """End an epoch. `wander` is a squared error times the span, so it holds as the span grows."""
-    doubled = f.shift(f.wide(state["drift"]), 1)
-    wander = f.mul(f.mul(span, doubled), doubled)
+    error = f.mul(f.wide(state["drift"]), f.signal(PER_DRIFT))
+    wander = f.mul(f.mul(span, error), error)
     state["wander"] += f.shift(wander - state["wander"], -SMOOTHING_BITS)
 
 

@@ -24,4 +24,5 @@ def faded(f: Format, state: State) -> bool:
     if contrast > state["best"]:
         state["best"], state["best_spread"] = contrast, state["spread"]
     present = state["spread"] > f.scale(f.wide(state["best_spread"]), f.rate(CALM))
-    return bool(present and contrast < f.scale(f.wide(state["best"]), f.rate(FADED)))
+    least = f.scale(f.wide(state["best"]), f.rate(FADED)) - f.signal(score.FAINT)
+    return bool(present and contrast < least)

@@ -136,7 +136,8 @@ class Ica(Whitener):
             length = f.wide(state["memory"]) + f.shift(state["window"], -1)
             if state["epoch"] >= f.shift(length, -EPOCH_BITS):
                 error_bars.measure(f, state, self.schedule.span(f, state))
-                state["memory"] -= f.mul(f.wide(state["memory"]), tracking.lag(f, state))
+                cut = f.div(tracking.lag(f, state), annealing.boost(f, state))
+                state["memory"] -= f.mul(f.wide(state["memory"]), cut)
                 state["epoch"] = 0
         elif chore == 3:
             self.schedule.set_rates(f, state)

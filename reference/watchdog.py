@@ -21,7 +21,8 @@ ALERT_BITS = 2  # and outputs no longer count as converged once a quarter is
 FRESH = 1 / 2000  # above this weight per stride there is little to lose: a quarter is all
 SHOCK_HALVINGS = 3  # a sample that needs so many is a shock: over 16 standard deviations in all
 SHOCK_REST, LONGEST_REST = 48, 192  # ordinary samples to sit out after one, and after many
-SPIKE_GAP, SPIKY = 64, 8  # shocks that keep coming, within so many blocks, are a spiky source
+SPIKE_GAP = 16  # blocks that hold as much energy as one shock; four times as many for a larger one
+SPIKY = 512  # shocks that outweigh the blocks between them by so many are a spiky source
 SMOOTHEST = 1 / 30  # the least roughness, for a level of one
 SLOWEST_PACE, FASTEST_PACE = 1 / 2048, 1 / 64  # a sample's weight in the stride
 
@@ -42,7 +43,7 @@ def is_loud(f: Format, state: State) -> bool:
 
 
 def is_spiky(state: State) -> bool:
-    return bool(state["spikes"] > SPIKY * SPIKE_GAP)
+    return bool(state["spikes"] > SPIKY)
 
 
 def is_alert(f: Format, state: State) -> bool:
@@ -62,8 +63,8 @@ def judge(f: Format, state: State, weight: Values, widened: bool) -> bool:
     level, roughness = f.wide(state["energy"]), state["roughness"]
     state["level"] = level
     loud = is_loud(f, state)
-    spikes = int(state["spikes"]) + (SPIKE_GAP if state["struck"] and not loud else -1)
-    state["spikes"], state["struck"] = min(max(spikes, 0), 2 * SPIKY * SPIKE_GAP), 0
+    spikes = int(state["spikes"]) + (int(state["struck"]) if state["struck"] and not loud else -1)
+    state["spikes"], state["struck"] = min(max(spikes, 0), 2 * SPIKY), 0
     vote = f.signal(-VOTE if is_spiky(state) else QUIET_VOTE)  # between spikes, quiet is usual
     if level >= f.signal(QUIET):
         # White samples have a roughness of twice their level.
@@ -92,7 +93,7 @@ def disturbed(f: Format, state: State, power: Values, halvings: int, settling: b
     doubt = state["suspicion"] > f.shift(stride(f, state) + state["lag"], -DOUBT_BITS)
     ordinary = not loud and state["level"] >= f.signal(QUIET)
     if halvings >= SHOCK_HALVINGS:
-        state["struck"] = 1
+        state["struck"] = max(state["struck"], SPIKE_GAP * (4 if halvings > SHOCK_HALVINGS else 1))
         if not (is_spiky(state) or (doubt if ordinary else settling)):
             shock = min(shock + SHOCK_REST, LONGEST_REST)
     state["shock"] = shock if loud else max(shock - 1, 0)

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from scipy.linalg import expm
+from scipy.signal import lfilter
 from sklearn.decomposition import FastICA
 from twins import assert_twins
 
 from lobekit import OnlineICA, read
 from lobekit.metrics import angle_error, beat_f1, laplace_mixture
-from lobekit.reference.watchdog import is_alert
+from lobekit.reference.watchdog import is_alert, is_spiky
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -53,11 +54,22 @@ def test_c_equals_the_reference_through_every_alarm(model):
     assert np.isfinite(assert_twins(model, np.concatenate(parts)).components_).all()
 
 
+def test_c_equals_the_reference_on_smooth_and_on_spiky_sources(model):
+    random = np.random.default_rng(0)
+    smooth = lfilter([1], [1, -0.9], random.laplace(size=(1500, 2)) ** 3, axis=0)
+    assert assert_twins(model, smooth).state_["ica"]["lag"] > model.start(
+        2
+    ).pipeline_.format.signal(1)
+    spiky = random.normal(size=(3000, 2))
+    spiky[700::100] *= 300
+    assert is_spiky(assert_twins(model, spiky).state_["ica"])
+
+
 def test_c_equals_the_reference_when_the_contrast_fades(model):
     samples = np.random.default_rng(0).laplace(size=(4700, 2))
     samples[4000:] = samples[4000:] @ [[0.707, 0.707], [-0.707, 0.707]]
     forgetful, steady = assert_twins(model, samples), assert_twins(model, samples[:4000])
-    assert forgetful.state_["ica"]["memory"] < steady.state_["ica"]["memory"] / 2
+    assert forgetful.state_["ica"]["memory"] < steady.state_["ica"]["memory"]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +98,28 @@ def test_a_replaced_mixture_is_learned_within_8000_samples(model, before, same_c
         samples[before:] = samples[before:] @ (new @ np.linalg.inv(old)).T
         cases.append((samples, new))
     assert median_error(model, cases) < 0.06
+
+
+@pytest.mark.parametrize(
+    ("k", "before", "after"), [(8, 2000, 8000), (2, 20_000, 4000), (3, 20_000, 4000)]
+)
+def test_an_early_or_small_mixture_that_is_turned_is_followed(model, k, before, after):
+    cases = []
+    for seed in SEEDS:
+        samples, old = laplace_mixture(k, before + after, seed)
+        new = old @ np.linalg.qr(np.random.default_rng([seed, 1]).normal(size=(k, k)))[0]
+        samples[before:] = samples[before:] @ (new @ np.linalg.inv(old)).T
+        cases.append((samples, new))
+    assert median_error(model, cases) < 0.06
+
+
+def test_rare_spikes_far_above_the_sensors_noise_are_separated(model):
+    cases = []
+    for random in map(np.random.default_rng, range(700, 721)):  # a quarter stay on a saddle
+        spikes = random.laplace(size=(60_000, 4)) * (random.random((60_000, 4)) < 0.005)
+        mixing = random.normal(size=(4, 4))
+        cases.append((spikes @ mixing.T + random.normal(0, 1 / 300, spikes.shape), mixing))
+    assert median_error(model, cases) < 0.03
 
 
 def test_a_turning_mixture_is_tracked(model):
@@ -119,6 +153,20 @@ def test_converged_says_whether_to_trust_the_outputs(model):
     assert not model.partial_fit(10 * samples[10_000:11_000, ::-1]).converged_
     assert model.partial_fit(10 * samples[11_000:, ::-1]).converged_
     assert not model.fit(np.random.default_rng(0).normal(size=(100_000, 8)) @ mixing.T).converged_
+
+
+@pytest.mark.parametrize("pole", [0, 0.7])
+def test_error_bars_match_the_errors_as_they_fall(model, pole):
+    bars, errors = [], []
+    for seed in SEEDS:
+        samples, mixing = laplace_mixture(4, 24_000, seed)
+        model.set_params(full_scale=100).start(4)
+        for part in np.split(lfilter([1], [1, -pole], samples, axis=0), 6):
+            bars.append(model.partial_fit(part).uncertainty_.mean())
+            errors.append(angle_error(model.components_, mixing))
+            assert model.converged_ == (bars[-1] < 1 / 8)
+    assert 0.8 < np.median(np.divide(bars, errors)) < 2
+    assert np.corrcoef(np.log(bars), np.log(errors))[0, 1] > 0.6
 
 
 @pytest.mark.parametrize(("file", "first_lead"), [("a01.csv", 0), ("r01.edf", 1)])

@@ -71,6 +71,15 @@ def test_sources_that_follow_gaussian_noise_are_found(model):
     assert error_ratio(model, spoil) < 2
 
 
+def test_a_channel_lost_for_a_while_is_soon_unlearned(model):
+    assert error_ratio(model, lambda x: np.r_[x[::-1], with_channel(x[:3000], 0), x]) < 1.3
+
+
+def test_sources_that_follow_loud_noise_are_found(model):
+    noise = np.random.default_rng(0).normal(0, 90_000, (15_000, K)).astype(np.int32)
+    assert error_ratio(model, lambda x: np.r_[x[::-1], noise, x]) < 2
+
+
 @pytest.mark.parametrize("highpass", [None, 1])
 @pytest.mark.parametrize("rows", [[0], [1], [2], [898, 10_386, 11_509, 13_179]])
 def test_glitches_cost_little(model, rows, highpass):

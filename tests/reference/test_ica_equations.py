@@ -67,7 +67,7 @@ class Transcription:
     def remember(self):
         found = np.minimum(6 * self.strengths, 1).mean()
         hurry = 8 if self.stride > 2 and self.strengths.max() > 1 / 6 else 1
-        self.m += max(32 * found**4, min(hurry * self.span / (self.stride * K * (K + 5)), 32))
+        self.m += max(32 * found**8, min(hurry * self.span / (self.stride * K * (K + 5)), 32))
         if self.m < self.stride * T and self.strengths.max() < 1 / 16:
             self.m *= 1 - 1 / (16 * self.stride)
 
@@ -75,16 +75,20 @@ class Transcription:
         self.best *= 1 - 2**-10
         if self.strengths.sum() > self.best:
             self.best, self.best_spread = self.strengths.sum(), self.spread
-        if self.strengths.sum() < 3 / 4 * self.best and self.spread > 7 / 8 * self.best_spread:
+        if (
+            self.strengths.sum() < 3 / 4 * self.best - 1 / 16
+            and self.spread > 7 / 8 * self.best_spread
+        ):
             self.m *= 1 - 1 / (16 * self.stride)
 
     def end_epoch(self):
         self.epoch += 32
         if self.epoch >= (self.m + self.window / 2) / 8:
-            self.wander += (4 * self.drift**2 * self.span - self.wander) / 4
+            self.wander += ((2.5 * self.drift) ** 2 * self.span - self.wander) / 4
             self.same += (min(np.sum((self.drift + self.last) ** 2), 8) - self.same) / 4
             self.other += (min(np.sum((self.drift - self.last) ** 2), 8) - self.other) / 4
-            self.m *= 1 - 2 * max(self.same / (self.same + self.other) - 0.56 - 0.3 / K, 0)
+            excess = max(self.same / (self.same + self.other) - 0.56 - 0.3 / K, 0)
+            self.m *= 1 - 2 * excess / min(self.stride, 1.7)
             self.epoch, self.last, self.drift = 0, self.drift, np.zeros(K)
 
     def set_rates(self):
