@@ -125,7 +125,7 @@ class Learner(Estimator):
             with Rows(self, recording, np.random.default_rng(self.random_state or 0)) as rows:
                 rows.gather()
                 passes, settled = self._solve(rows)
-            self.n_samples_seen_, exclude = rows.count, self.__dict__.get("exclude")
+            self.n_samples_seen_, exclude = rows.given, self.__dict__.get("exclude")
             if exclude is not None:  # a cleaner starts best from the finished mixing matrix
                 self.exclude = None
                 self.exclude = exclude

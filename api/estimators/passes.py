@@ -10,7 +10,14 @@ import numpy as np
 
 from lobekit.estimators.backends import runner
 from lobekit.estimators.estimator import Estimator
-from lobekit.estimators.survey import GROUPS, PIECE_VALUES, Array, Recording, without_glitches
+from lobekit.estimators.survey import (
+    GROUPS,
+    PIECE_VALUES,
+    Array,
+    Recording,
+    live_stretches,
+    without_glitches,
+)
 from lobekit.reference.centre import Centre
 from lobekit.reference.filter import Filter
 from lobekit.reference.pipeline import BadSampleError, Pipeline
@@ -20,7 +27,7 @@ RUNS = 256  # from all over a long recording, which make up one shuffled block
 
 
 class Rows(ExitStack):
-    """The rows without their glitches, filtered, and centred on their whole mean.
+    """The rows without glitches and dead stretches, filtered, and centred on their whole mean.
 
     A long recording waits in a temporary file, until the `with` block ends.
     """
@@ -36,7 +43,7 @@ class Rows(ExitStack):
         self._spool: IO[bytes] | None = None
         self._rows = np.empty((0, pipeline.inputs), self.learner.input_type)
         self._mean = np.zeros(pipeline.inputs, self.learner.input_type)
-        self.count = 0
+        self.count = self.given = 0  # the rows kept, and all of them
 
     def gather(self) -> None:
         """Read the recording, and leave the model's filters at its end and the mean at its own."""
@@ -78,13 +85,8 @@ class Rows(ExitStack):
         stages = tuple(stage for stage in self._conditioning if not isinstance(stage, Centre))
         filters = Pipeline(pipeline.dtype, stages) if stages else None
         state, paused = (filters or pipeline).blank(), False
-        for piece in without_glitches(self._recording):
-            if piece is not None:
-                block = model._quantizer(piece)
-                try:
-                    pipeline.check(block)
-                except BadSampleError as error:
-                    raise BadSampleError(self.count + error.row) from None
+        for block in self._sound_blocks():
+            if block is not None:
                 if filters and paused:
                     filters.restart_filters(state)
                 if filters and any(isinstance(stage, Filter) for stage in stages):
@@ -92,9 +94,25 @@ class Rows(ExitStack):
                 elif filters:  # widening alone is not worth compiling
                     block = stages[0].respond(pipeline.format, state[stages[0].name], block)
                 yield block
-            paused = piece is None
+            paused = block is None
         if filters:
             self._give_back(state)
+
+    def _sound_blocks(self) -> Iterator[Array | None]:
+        pipeline = self._model.pipeline_
+        for piece in without_glitches(self._recording):
+            if piece is None:
+                yield None
+                continue
+            block = self._model._quantizer(piece)
+            try:
+                pipeline.check(block)
+            except BadSampleError as error:
+                raise BadSampleError(self.given + error.row) from None
+            self.given += len(block)
+            # In a table whose variance is wanted, a run of equal values is data like any other.
+            is_signal = pipeline.uncertain or self._model.sample_rate
+            yield from live_stretches(block) if is_signal else [block]
 
     def _give_back(self, state: State) -> None:
         for name in state.dtype.names[1:]:

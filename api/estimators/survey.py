@@ -15,6 +15,7 @@ PIECE_VALUES = 2**21
 GROUPS = 32  # of interleaved rows; glitches are too rare to reach most of them
 GLITCH, GROSS = 16, 1024  # times the usual range, beyond that range
 FEW, RARE = 8, 4096  # more glitches than a few, and than one in so many rows, are a spiky source
+WINDOW = 128  # rows, for which a channel must hold still to count as dead
 
 
 def pieces(recording: Recording) -> Iterator[Array | None]:
@@ -75,3 +76,25 @@ def _mended(piece: Array, lows: Array, highs: Array) -> Array:
         good = within(piece, GROSS)
     latest = np.maximum.accumulate(np.where(good, np.arange(len(piece)), np.argmax(good)))
     return piece[latest]
+
+
+def live_stretches(piece: Array) -> Iterator[Array | None]:
+    """The piece, with a pause wherever a lead came off or stuck at a rail.
+
+    A channel that is still for most of the time says nothing, unless all the others are too.
+    """
+    count = len(piece) // WINDOW
+    windows = piece[: count * WINDOW].reshape(count, WINDOW, piece.shape[1])
+    still = windows[:, 0] == windows[:, -1]
+    if still.any():
+        still = (windows == windows[:, :1]).all(axis=1)
+    silent = still.all(axis=1)
+    telling = 2 * still[~silent].sum(axis=0) < np.count_nonzero(~silent)
+    dead = silent | still[:, telling].any(axis=1)
+    dead = np.r_[dead, False] | np.r_[False, dead] | np.r_[dead, False, False][1:]  # and its edges
+    if dead[:count].all():
+        dead[:] = False
+    edges = np.flatnonzero(np.diff(dead)) + 1
+    for first, stretch in zip([0, *edges], np.split(piece, edges * WINDOW), strict=True):
+        if len(stretch):
+            yield None if dead[first] else stretch

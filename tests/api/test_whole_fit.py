@@ -93,3 +93,14 @@ def test_the_filters_restart_at_a_pause(max_iter, tmp_path, monkeypatch):
     assert cli.main(["apply", "paused.npz", "paused.csv", "-o", "out.npy"]) == 0
     assert angle_error(lobekit.load("paused.npz").components_, MIXING) < 0.07
     assert abs(np.load("out.npy")).max() < 15
+
+
+@pytest.mark.parametrize("rate", [None, 250])
+@pytest.mark.parametrize(("leads", "rows"), [([1], 2000), ([0, 1, 2, 3], 20_000)])
+@pytest.mark.parametrize("learner", SEPARATORS)
+def test_leads_that_come_off_for_a_while_spoil_nothing(learner, leads, rows, rate):
+    fault = np.resize(X, (rows, 4))
+    fault[:, leads] = 8
+    model = getattr(lobekit, learner)(sample_rate=rate).fit(np.r_[X[:3001], fault, X[3001:]])
+    assert angle_error(model.components_, MIXING) < 0.07
+    assert model.n_samples_seen_ == len(X) + rows
