@@ -44,7 +44,7 @@ def command(
     def seconds() -> Iterator[Any]:
         """Each is looked back on once it has been cleaned."""
         nonlocal bad, removed
-        for block in terminal.tracked(recording, "Cleaning", round(model.sample_rate)):
+        for block in terminal.tracked(recording, "Cleaning", round(model.sample_rate), pauses=True):
             yield block
             if block is not None:
                 bad += model.bad_channels_ * len(block) / model.sample_rate

@@ -12,9 +12,9 @@ STILL_TIME = 0.0625  # seconds, as are the next four
 ROUGH_LAG = 1 / 128
 ROUGH_TIME = 0.0625
 FLAG_TIME = 0.5
-CLEAR_TIME = 1.25
-NOISY_BITS = 2  # a noisy channel is over 2**this times as rough as most others
-FLAT_BITS = 3  # a flat one's roughness is 2**this times below their usual level
+SURE_TIME = 2.5  # longer than a clench of the jaw
+NOISY = 0.33  # most others are less than this share as rough as a noisy channel
+FLAT = 0.125  # and a flat one is less rough than this share of their usual level
 
 
 class Fault(IntEnum):
@@ -39,24 +39,32 @@ class Electrodes(Part):
         state["previous"] = raw
         return still
 
-    def measure(self, f: Format, state: State, change: Values) -> None:
-        state["roughness"] = self.follow(f, f.wide(state["roughness"]), abs(change), ROUGH_TIME)
+    def measure(self, f: Format, state: State, given: Values, activity: Values) -> None:
+        """Of these two changes the smaller counts, since a lost contact leaves stale hum."""
+        change = np.minimum(abs(given), abs(activity))
+        state["roughness"] = self.follow(f, f.wide(state["roughness"]), change, ROUGH_TIME)
 
     def symptom(self, f: Format, state: State, i: int, usual: Values) -> Fault:
         roughness = f.wide(state["roughness"])
         peers = (state["fault"] != Fault.FLAT) & (np.arange(self.channels) != i)
-        louder = peers & (f.shift(usual, -FLAT_BITS) > roughness[i])
-        quieter = peers & (np.maximum(roughness, usual) < f.shift(roughness[i], -NOISY_BITS))
+        louder = peers & (f.scale(usual, f.rate(FLAT)) > roughness[i])
+        quiet = f.scale(roughness[i], f.rate(NOISY))
+        quieter = peers & (np.maximum(roughness, f.shift(usual, -1)) < quiet)
         most = min(peers.sum(), (peers.sum() + 3) // 2) or 1
         if state["moving"][i] == 0 or louder.sum() >= most:
             return Fault.FLAT
         return Fault.NOISY if quieter.sum() >= most else Fault.NONE
 
-    def examine(self, f: Format, state: State, i: int, usual: Values) -> bool:
-        """Judge channel i, whose turn it is. True if it has just gone flat, or come back."""
-        symptom, before = self.symptom(f, state, i, usual), state["fault"][i]
-        suspicion = state["suspicion"][i] + (self.channels if symptom else -self.channels)
-        state["suspicion"][i] = min(max(suspicion, 0), self.samples(CLEAR_TIME))
-        if suspicion >= self.samples(FLAG_TIME) if symptom else suspicion <= 0:
+    def examine(self, f: Format, state: State, i: int, usual: Values, new: bool) -> None:
+        """Judge channel i, whose turn it is. While all is new, silence must not become usual."""
+        symptom = self.symptom(f, state, i, usual)
+        suspicion = state["suspicion"][i] + self.channels * (1 if symptom else -2)
+        state["suspicion"][i] = min(max(suspicion, 0), self.samples(SURE_TIME))
+        proven = suspicion >= self.samples(FLAG_TIME) or (new and symptom == Fault.FLAT)
+        if proven if symptom else suspicion <= 0:
             state["fault"][i] = symptom
-        return bool((before == Fault.FLAT) != (state["fault"][i] == Fault.FLAT))
+
+    def hopeless(self, state: State, i: int) -> bool:
+        """Brief noise is better removed like any other artefact."""
+        sure = state["suspicion"][i] == self.samples(SURE_TIME)
+        return bool(sure or state["fault"][i] == Fault.FLAT)

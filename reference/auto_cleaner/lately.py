@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from lobekit.reference.auto_cleaner.part import Part, product
-from lobekit.reference.formats import SIGNAL_BITS, Format, Values, round_shift, saturate
+from lobekit.reference.auto_cleaner.part import Part, bounded
+from lobekit.reference.formats import Format, Values, round_shift, saturate
 from lobekit.reference.stage import Field, State
 
 SHORTEST = 0.15  # seconds: the window before an artefact
 LONGEST = 2  # and well into one
-SHORTEN_TIME = 0.27
+SHORTEN_TIME = 0.4
 # Powers, as multiples of one direction's usual power: so much, and so much more for each channel.
 LOUD = (1.6, 0.165)  # of a direction that K halves
-NOTABLE = (10.7, 0.6)  # of a sample that has half of the full weight
+NOTABLE = (18, 0.6)  # of a sample that has half of the full weight
+HUGE = 128  # deviations: of a larger sample less is kept, since K lets a little of it through
 EXTRA_BITS = 8  # fixed point keeps the inverse in Q28
 
 
@@ -48,7 +49,10 @@ class Lately(Part):
         state["inverse"] = np.eye(self.channels) * f.signal(2 ** (EXTRA_BITS * f.fixed))
 
     def solve(self, f: Format, state: State, white: Values) -> Values:
-        return product(f, f.wide(state["inverse"]), white, SIGNAL_BITS + EXTRA_BITS)
+        if not f.fixed:
+            return f.sum(state["inverse"] * white[:, None])
+        raised = saturate(white, self.reach_bits(f)) << (12 - EXTRA_BITS)
+        return round_shift(state["inverse"] * raised[:, None], 32).sum(axis=0)
 
     def keep(self, f: Format, state: State, white: Values) -> Values:
         return f.mul(self.solve(f, state, white), f.wide(state["ridge"]))
@@ -87,8 +91,9 @@ class Lately(Part):
         return excess
 
     def abnormal(self, f: Format, state: State, white: Values) -> Values:
-        """(I - 6 K^2 + 8 K^3 - 3 K^4) u. The polynomial pushes K's eigenvalues to 0 or 1."""
+        """u less (6 K^2 - 8 K^3 + 3 K^4) u. The polynomial pushes K's eigenvalues to 0 or 1."""
         second = self.keep(f, state, self.keep(f, state, white))
         third = self.keep(f, state, second)
-        rest = white - 6 * second + 8 * third - 3 * self.keep(f, state, third)
-        return saturate(rest) if f.fixed else rest
+        kept = 6 * second - 8 * third + 3 * self.keep(f, state, third)
+        trust = f.div(self.coarse(f, HUGE), self.peak(f, white, HUGE))
+        return white - f.mul(bounded(f, kept), trust)

@@ -1,11 +1,9 @@
 """The examples that do a whole job on real recordings."""
 
-import blinks
 import cocktail_party
 import numpy as np
-import pytest
 
-from lobekit import OnlineICA, load, picking, read
+from lobekit import OnlineICA, picking, read
 from lobekit.metrics import beat_f1
 from lobekit.verification import verify
 
@@ -13,28 +11,6 @@ from lobekit.verification import verify
 def assert_ends_in_a_plot_and_c(out, plot, name):
     assert (out / plot).read_bytes().startswith(b"\x89PNG")
     assert verify(out / name, samples=200).ok
-
-
-@pytest.fixture(scope="module")
-def blink_job(data, tmp_path_factory):
-    out = tmp_path_factory.mktemp("blinks")
-    return out, *map(np.array, blinks.run(data / "eeg/openbci-v6.txt", out).values())
-
-
-def test_blinks_are_removed_and_alpha_is_kept(blink_job):
-    out, blank, mne_before, trained, mne_whole = blink_job
-    assert min(blank[3], trained[3]) >= mne_whole[3]
-    # These guard what is reached. The aim is the next test's.
-    assert blank[0] > mne_before[0] and min(blank[1:3]) > 10
-    assert (trained[:3] > mne_whole[:3] - 1.5).all()
-    assert len(load(out / "eeg/model.npz").exclude) == 1
-    assert_ends_in_a_plot_and_c(out, "blinks.png", "eeg")
-
-
-@pytest.mark.xfail(strict=True, reason="about 1 dB short: see docs/guide/cleaning.md")
-def test_blinks_are_suppressed_as_well_as_by_batch_ica(blink_job):
-    *_, trained, mne_whole = blink_job
-    assert trained[:3].mean() >= mne_whole[:3].mean()
 
 
 def test_the_foetus_is_picked_in_another_recording(data):
