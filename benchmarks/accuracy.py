@@ -1,192 +1,184 @@
-"""Measures OnlineICA's accuracy with its defaults, beside FastICA and ORICA on the same data.
+"""OnlineICA's error on mixtures of real signals, beside FastICA, Picard and SOBI.
 
-python benchmarks/accuracy.py [separation scale replaced turning long recordings shapes]
+python benchmarks/accuracy.py [mixtures blinks]
 
-`recordings` reads the folder that LOBEKIT_DATA names.
+It reads the folder that LOBEKIT_DATA names. The defaults were chosen on other seeds and, but for
+the voices, on other recordings.
 """
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from orica import orica
-from scipy.linalg import expm
-from scipy.signal import lfilter
+from picard import picard
+from scipy import signal
 from sklearn.decomposition import FastICA
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from lobekit import OnlineICA, read
-from lobekit.metrics import Array, angle_error, beat_f1, laplace_mixture
+from lobekit.metrics import Array, angle_error
 
-Rows = Iterator[tuple[Any, ...]]
-Case = tuple[Array, Array]  # samples, and the mixing matrix of unit-variance sources
-Learner = Callable[[Array], Array]
+Draw = Callable[[np.random.Generator], Array]  # gives sources, as columns
 
-FORMATS = ("f32", "fixed")
-FIRST_SEED = 50_000  # the defaults were chosen on other seeds
-
-
-def seeds(count: int) -> range:
-    return range(FIRST_SEED, FIRST_SEED + count)
+DATA = Path(os.environ.get("LOBEKIT_DATA", ""))
+SEEDS = range(50_000, 50_009)
+SENSOR_NOISE = 0.01  # of a source's deviation
+SOBI_LAGS, SOBI_SWEEPS = 12, 20
+OURS = (("f32", 1), ("fixed", 1), ("f32", 200))  # formats, and the most passes
 
 
 def fastica(samples: Array) -> Array:
     return FastICA(random_state=0, whiten_solver="eigh").fit(samples).components_
 
 
-def online(dtype: str) -> Learner:
-    return lambda samples: OnlineICA(dtype=dtype).fit(samples).components_
+def extended_picard(samples: Array) -> Array:
+    whitening, unmixing, _ = picard(samples.T, ortho=False, extended=True, random_state=0, tol=1e-5)
+    return unmixing @ whitening
 
 
-OURS = [online(dtype) for dtype in FORMATS]
+def sobi(samples: Array) -> Array:
+    """Whitens, then diagonalises the lagged covariances jointly by Jacobi rotations."""
+    variances, axes = np.linalg.eigh(np.cov(samples.T))
+    unmixing = (axes / np.sqrt(variances)).T
+    white = (samples - samples.mean(axis=0)) @ unmixing.T
+    lagged = np.array([white[lag:].T @ white[:-lag] for lag in range(1, SOBI_LAGS + 1)])
+    lagged += lagged.transpose(0, 2, 1)
+    for p, q in list(combinations(range(len(axes)), 2)) * SOBI_SWEEPS:
+        on, off = lagged[:, p, p] - lagged[:, q, q], 2 * lagged[:, p, q]
+        angle = np.arctan2(2 * on @ off, on @ on - off @ off) / 4
+        turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        unmixing[[p, q]], lagged[:, [p, q]] = turn @ unmixing[[p, q]], turn @ lagged[:, [p, q]]
+        lagged[:, :, [p, q]] = lagged[:, :, [p, q]] @ turn.T
+    return unmixing
 
 
-def errors(cases: Iterable[Case], learners: list[Learner]) -> Array:
-    """A row for each case, and a column for each learner."""
-    return np.array([[angle_error(learn(x), a) for learn in learners] for x, a in cases])
+def ours(samples: Array, rate: float) -> list[OnlineICA]:
+    scale = 4 * abs(samples).max()
+    return [
+        OnlineICA(dtype=dtype, max_iter=passes, sample_rate=rate, full_scale=scale).fit(samples)
+        for dtype, passes in OURS
+    ]
 
 
-def medians(cases: Iterable[Case], learners: list[Learner]) -> Array:
-    return np.median(errors(cases, learners), axis=0)
+def filtered(samples: Array, rate: int, highest: float) -> Array:
+    """From 1 Hz up, less the first two seconds."""
+    low, high = (
+        signal.butter(2, 1, "high", fs=rate, output="sos"),
+        signal.butter(4, highest, fs=rate, output="sos"),
+    )
+    return signal.sosfilt(np.vstack([low, high]), samples - samples[0], axis=0)[2 * rate :]
 
 
-def mixed(sources: Array, seed: int) -> Case:
-    mixing = np.random.default_rng(seed).standard_normal((sources.shape[1],) * 2)
-    return sources / sources.std(axis=0) @ mixing.T, mixing
+def excerpts(pool: Array, k: int, n: int, random: np.random.Generator) -> Array:
+    """Columns of the pool from different times, which makes them independent."""
+    starts = np.linspace(0, len(pool), k, endpoint=False) + random.uniform(0, len(pool) / 4 / k, k)
+    rows = (np.arange(n)[:, None] + starts.astype(int) + random.integers(len(pool))) % len(pool)
+    return pool[rows, random.integers(pool.shape[1], size=k)]
 
 
-def separation() -> Rows:
-    yield "Sources", "k", "Seeds", *FORMATS, "FastICA", "ORICA"
-    for k, count in ((4, 101), (8, 41), (16, 21), (25, 11), (64, 5), (100, 5)):
-        cases = (laplace_mixture(k, 1000 * k, seed) for seed in seeds(count))
-        yield "Laplace", k, count, *medians(cases, [*OURS, fastica, orica])
-    for k, count in ((8, 41), (16, 21)):
-        cases = (laplace_mixture(k, 1000 * k, seed, sub_gaussian=True) for seed in seeds(count))
-        yield "half uniform", k, count, *medians(cases, [*OURS, fastica]), ""
+def waves(random: np.random.Generator) -> Array:
+    """The sources of scikit-learn's example of FastICA."""
+    t = np.linspace(0, 8, 2000)
+    shapes = np.c_[np.sin(2 * t), signal.square(3 * t), signal.sawtooth(2 * np.pi * t)]
+    return random.normal(shapes, 0.2)
 
 
-def scale() -> Rows:
-    yield "Input, k = 8", *FORMATS
-    plain = [laplace_mixture(8, 8000, seed) for seed in seeds(21)]
-    for name, gain, offset in (
-        ("plain", 1, 0),
-        ("times 1e-6", 1e-6, 0),
-        ("times 1e6", 1e6, 0),
-        ("DC at 1000 standard deviations", 1, 1000),
+def tones(random: np.random.Generator) -> Array:
+    return random.normal(np.sin(random.normal(1, 0.15, (10_000, 4)).cumsum(axis=0)), 0.2)
+
+
+def scalp() -> Array:
+    """64 channels, of which the first is over the eyes."""
+    recording = read(DATA / "eeg" / "eegmmidb-S001R04.edf")
+    first = [name.rstrip(".") for name in recording.channels].index("Fpz")
+    return np.roll(filtered(recording.data[:19_900], 160, 40), -first, axis=1)
+
+
+def families() -> Iterator[tuple[str, int, Draw]]:
+    wearers = [np.load(path)["counts"] for path in sorted(DATA.glob("eeg/muse/*.npz"))[10:]]
+    hearts = [read(DATA / f"fecg/set-a/a{n}.hea").data for n in (21, 23, 25, 35, 41, 49)]
+    speeds = np.load(DATA / "fan" / "speeds.npz")
+    headband = np.hstack([filtered(x[:51_200].astype(float), 256, 40) for x in wearers])
+    ecg = np.hstack([filtered(np.nan_to_num(x), 1000, 100)[::4] for x in hearts])
+    fan = np.hstack([speeds[name][:500].reshape(-1, 3) for name in ("medium", "low_unbalanced")])
+    voices = np.vstack([read(path).data for path in sorted(DATA.glob("audio/*.wav"))])
+    for name, rate, pool, sizes in (
+        ("EEG", 160, scalp(), ((8, 60), (16, 120))),
+        ("headband", 256, headband, ((4, 60), (8, 60))),
+        ("ECG", 250, ecg, ((4, 30), (8, 30))),
+        ("fan", 200, fan, ((4, 50),)),
+        ("speech", 16_000, voices, ((3, 2),)),
     ):
-        yield name, *medians(((gain * x + offset * x.std(axis=0), a) for x, a in plain), OURS)
+        for k, seconds in sizes:
+            yield f"{k} of {name}, {seconds} s", rate, partial(excerpts, pool, k, seconds * rate)
+    yield "sine, square and sawtooth", 250, waves
+    yield "4 like tones", 200, tones
 
 
-def replaced() -> Rows:
-    def case(seed: int, before: int, turned: bool) -> Case:
-        samples, old = laplace_mixture(8, before + 8000, seed)
-        new = np.random.default_rng([seed, 1]).standard_normal((8, 8))
-        new = old @ np.linalg.qr(new)[0] if turned else new
-        samples[before:] = samples[before:] @ (new @ np.linalg.inv(old)).T
-        return samples, new
-
-    yield "New mixing matrix, k = 8", "After", *FORMATS, "Runs above 0.06, of 82"
-    for turned, name in ((False, "random"), (True, "same covariance")):
-        for before in (2000, 8000, 100_000):
-            found = errors((case(seed, before, turned) for seed in seeds(41)), OURS)
-            yield name, f"{before:,}", *np.median(found, axis=0), (found > 0.06).sum()
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def turning() -> Rows:
-    def case(seed: int, rate: float) -> Case:
-        random = np.random.default_rng(seed)
-        mixing, axes = random.standard_normal((2, 8, 8))
-        turn = expm(10 * rate * (axes - axes.T) / np.linalg.norm(axes - axes.T, 2))
-        blocks = []
-        for sources in random.laplace(size=(20_000, 10, 8)):
-            mixing = mixing @ turn
-            blocks.append(sources @ mixing.T)
-        return np.concatenate(blocks), mixing
-
-    yield "Radians a sample, k = 8", *FORMATS
-    for rate in (0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3):
-        yield f"{rate:g}", *medians((case(seed, rate) for seed in seeds(7)), OURS)
-
-
-def long() -> Rows:
-    def run(dtype: str, seed: int) -> tuple[float, int]:
-        random = np.random.default_rng(seed)
-        mixing, model = random.standard_normal((8, 8)), OnlineICA(dtype=dtype, full_scale=200)
-        arrangements = set()
-        for _ in range(5000):
-            if model.partial_fit(random.laplace(size=(2000, 8)) @ mixing.T).converged_:
-                gains = model.components_ @ mixing
-                order = abs(gains).argmax(axis=1)
-                arrangements.add((*order, *np.sign(gains[range(8), order])))
-        return angle_error(model.components_, mixing), len(arrangements) - 1
-
-    yield "Ten million samples, k = 8", "Final error", "Worst of 5", "Swaps after convergence"
-    for dtype in FORMATS:
-        final, swaps = np.array([run(dtype, seed) for seed in seeds(5)]).T
-        yield dtype, np.median(final), final.max(), int(swaps.sum())
+def mixtures() -> None:
+    row("Sources", "FastICA, rad", "One pass", "in fixed point", "`fit`", "Picard", "SOBI")
+    row("---", *["--:"] * 6)
+    ratios, claims = [], []
+    for name, rate, draw in families():
+        errors = []
+        for random in map(np.random.default_rng, SEEDS):
+            sources = draw(random)
+            mixing = random.normal(size=(sources.shape[1],) * 2)
+            x = random.normal((sources - sources.mean(0)) / sources.std(0) @ mixing.T, SENSOR_NOISE)
+            models = ours(x, rate)
+            found = [fastica(x), *(m.components_ for m in models), extended_picard(x), sobi(x)]
+            errors.append([angle_error(unmixing, mixing) for unmixing in found])
+            claims += zip(errors[-1][1:], (m.converged_ for m in models), strict=False)
+        theirs, *others = np.median(errors, axis=0)
+        ratios.append(np.divide(others, theirs))
+        row(name, f"{theirs:.3f}", *(f"{ratio:.2f}" for ratio in ratios[-1]))
+    row("geometric mean", "", *(f"{ratio:.2f}" for ratio in np.exp(np.log(ratios).mean(axis=0))))
+    error, converged = np.transpose(claims)
+    print(
+        f"\nOf {converged.sum():.0f} runs that say converged, {(error[converged > 0] > 0.2).mean():.1%} are over 0.2 rad."
+    )
+    print(
+        f"Of {(error < 0.05).sum()} under 0.05 rad, {converged[error < 0.05].mean():.0%} say converged.\n"
+    )
 
 
-def recordings() -> Rows:
-    data = Path(os.environ["LOBEKIT_DATA"])
-    yield "Recording", "Measure", *FORMATS, "FastICA"
-    for file, leads in (("a01.csv", slice(None)), ("r01.edf", slice(1, None))):
-        path = data / "fecg" / file
-        samples, beats = read(path).data[:, leads], np.loadtxt(path.with_suffix(".fqrs.txt"), int)
-        band = {"sample_rate": 1000, "highpass": 10, "lowpass": 100}
-        models = [OnlineICA(dtype=d, full_scale=4 * abs(samples).max(), **band) for d in FORMATS]
-        outputs = [model.stream(samples) for model in models]
-        filtered = models[0].condition(samples).astype(float)
-        outputs.append(filtered @ fastica(filtered).T)
-        scores = (max(beat_f1(y, beats) for y in components.T) for components in outputs)
-        yield f"foetal ECG {path.stem}", "beat F1", *scores
+def blinks() -> None:
+    eeg = scalp()
+    slow = signal.sosfiltfilt(signal.butter(4, [1, 10], "band", fs=160, output="sos"), eeg[:, 0])
+    peaks = signal.find_peaks(slow[160:-160], height=100, distance=80)[0] + 160
+    blink = np.mean([eeg[peak - 40 : peak + 40] for peak in peaks], axis=0)
 
-    clips = [read(path).data[:, 0] for path in sorted((data / "audio").glob("*.wav"))]
+    def fall(unmixing: Array) -> float:
+        """In decibels, over the eyes, when the best one component is taken out."""
+        seen = blink[:, :: 64 // len(unmixing)]
+        left = seen[:, :1] - seen @ unmixing.T * np.linalg.inv(unmixing)[0]
+        return float(20 * np.log10(np.linalg.norm(seen[:, 0]) / np.linalg.norm(left, axis=0).min()))
 
-    def speech(seed: int, count: int) -> Case:
-        random = np.random.default_rng([seed, 1])
-        voices = [
-            np.concatenate([speaker[i] for i in random.permutation(3)[:count]])
-            for speaker in (clips[:3], clips[3:])
-        ]
-        return mixed(np.column_stack([voice[: min(map(len, voices))] for voice in voices]), seed)
-
-    for count, name in ((3, "two speakers, 8 s"), (1, "two speakers, 1.5 to 3.5 s")):
-        yield name, "angle", *medians((speech(seed, count) for seed in seeds(41)), [*OURS, fastica])
-
-
-def shapes() -> Rows:
-    size = (20_000, 6)
-    draws: dict[str, Callable[[np.random.Generator], Array]] = {
-        "uniform": lambda r: r.uniform(size=size),
-        "logistic": lambda r: r.logistic(size=size),
-        "exponential": lambda r: r.exponential(size=size),
-        "Student, 3 degrees": lambda r: r.standard_t(3, size),
-        "Laplace, cubed": lambda r: r.laplace(size=size) ** 3,
-        "Laplace, smoothed": lambda r: lfilter([1], [1, -0.5], r.laplace(size=size), axis=0),
-        "sine waves": lambda r: np.sin(np.outer(range(size[0]), r.uniform(0.02, 0.6, size[1]))),
-    }
-    yield "Sources, k = 6, 20,000 samples", *FORMATS, "FastICA"
-    for name, draw in draws.items():
-        cases = (mixed(draw(np.random.default_rng([seed, 1])), seed) for seed in seeds(21))
-        yield name, *medians(cases, [*OURS, fastica])
-
-
-TABLES = {t.__name__: t for t in (separation, scale, replaced, turning, long, recordings, shapes)}
-
-
-def main(names: list[str]) -> None:
-    for name in names or TABLES:
-        for number, row in enumerate(TABLES[name]()):
-            cells = (f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row)
-            print("|", " | ".join(cells), "|", flush=True)
-            if number == 0:
-                print("|---" * len(row) + "|")
-        print()
+    row("Channels", "FastICA", "One pass", "in fixed point", "`fit`")
+    row(*["--:"] * 5)
+    for k in (8, 16, 32):
+        x, starts = eeg[:, :: 64 // k], np.arange(5) * len(eeg) // 5
+        falls = [[fall(m.components_) for m in ours(np.roll(x, -s, axis=0), 160)] for s in starts]
+        row(
+            k,
+            f"{fall(fastica(x)):.1f}",
+            *(f"{np.median(f):.1f} ({min(f):.1f})" for f in np.transpose(falls)),
+        )
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
-        main(sys.argv[1:])
+        for table in (mixtures, blinks):
+            if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                table()

@@ -30,18 +30,18 @@ STEADYING = 128  # samples added to a predictor's memory, so that it is not erra
 LOOKAHEAD = 7  # samples by which the envelope leads, so that it has risen before a burst counts
 RELEASE = 0.05  # the rate at which the envelope falls
 LEAK_BITS = 6  # it is at least a quarter of the mean square of all outputs, over 2**this
+DITHER_BITS = 9  # learning sees one channel at a time altered by one part in 2**this
 FLOOR, BOOST = 0.02, 0.15  # a weight is q + BOOST q^2, for q = 1 / (envelope + FLOOR)
 PIVOT = 0.785  # mean size over RMS: 0.71 if Laplace, 0.80 if Gaussian, 0.87 if uniform
 PEAKED, PEAKED_LIMIT = 60, 5  # the bend below the pivot
 FLAT, FLAT_LIMIT, FLAT_CLIP = 25, 0.55, 3  # and above it
-LEAST_NEWS = 1 / 8  # what a sample of a smooth output is worth to its bend
+LEAST_NEWS = 0.2  # what a sample of a smooth output is worth to its bend
 
 # Steering
 LONGEST_STEP = 0.125
 DAMPING, CAUTION = 0.025, 0.2  # the least stiffness of a pair, and what its error adds
 ILLUSION = 1.3  # the contrast that like Gaussian sources seem to have
 HIDDEN_BITS = 3  # an error is up to 2**this times what the steps show
-CANCELLING_BITS = 9  # a faint output does not grow once its terms are 2**this
 TINY = 2**-12  # keeps quotients finite for an output that holds nothing
 
 # The schedule, in samples for each source
@@ -83,9 +83,11 @@ class Temporal(Unmixer):
         """In UNITs. A whole recording is learned in floats, which can count further."""
         return (2**20 if self.whole else 2**16) / UNIT
 
-    def cancelling(self, f: Format) -> int:
-        """Levelled inputs that are larger than this depend on one another."""
-        return 1 << CANCELLING_BITS + (self.level_bits if f.fixed else 0)
+    def dither_shift(self, f: Format) -> int:
+        """Turns a levelled input into the rate by which a column adds its dither to a signal."""
+        return (
+            RATE_BITS + SIGNAL_BITS - COLUMN_BITS - self.level_bits if f.fixed else 0
+        ) - DITHER_BITS
 
     @cached_property
     def _halves(self) -> tuple[NDArray[np.intp], ...]:
@@ -108,24 +110,23 @@ class Temporal(Unmixer):
             "autocorrelations": ORDER + 1,
             "taps": ORDER,
         }
-        vectors = (
+        vectors: tuple[str, ...] = (
             "envelope",
+            "typical",
             "power",
             "size",
             "inside",
             "slope",
             "lean",
-            "memory",
-            "rate",
-            "steady_rate",
         )
+        vectors += ("memory", "rate", "steady_rate")
         return [
             *((name, f.real, (count, k)) for name, count in rows.items()),
             *((name, f.real, (k,)) for name in vectors),
             *super().fields(f),
             *wander.fields(f, k),
             *lookout.fields(f),
-            *((name, np.uint32, ()) for name in ("period", "phase")),
+            *((name, np.uint32, ()) for name in ("period", "phase", "random")),
         ]
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
@@ -133,6 +134,7 @@ class Temporal(Unmixer):
             return Verdict.HOLD
         if not state["period"]:
             self._begin(f, state)
+        y = self._dither(f, state, y)
         half, power, loud = self.tame(f, f.shift(y, -1))
         self._listen(f, state, f.shift(half, 1), f.shift(power, -LEAK_BITS))
         young = state["period"] <= YOUNG_PERIOD
@@ -148,13 +150,23 @@ class Temporal(Unmixer):
             self._gather(f, state)
         else:
             state["phase"] = 0
-            self._take_turn(f, state, int(state["turn"]) % self.inputs, x, power)
+            c = int(state["turn"]) % self.inputs
+            state["typical"][c] = x[c]  # dither that followed the present sample would mix with it
+            stuck = self._take_turn(f, state, c, power)
             self.maintain(f, state, x, loud)
-            if state["restraint"] == 1:  # the input has gained a dimension
+            if widened := state["restraint"] == 1:  # the input has gained a dimension
                 state["restraint"] = 0
-                if state["period"] == LONGEST_PERIOD and not self.whole:
-                    return Verdict.CHANGED
+            if (stuck or widened) and state["period"] == LONGEST_PERIOD and not self.whole:
+                return Verdict.CHANGED
         return Verdict.HOLD if loud or young else Verdict.TRUST
+
+    def _dither(self, f: Format, state: State, y: Values) -> Values:
+        """A trace of noise gives channels that depend on one another a source for each output."""
+        state["random"] = random = (1664525 * int(state["random"]) + 1013904223) % 2**32
+        j = (random >> 15 & 0xFFFF) * self.inputs >> 16
+        earlier = self._level(f, f.wide(state["gains"][j]), f.wide(state["typical"][j]))
+        noise = f.shift(earlier, self.dither_shift(f))
+        return f.tally(y, -noise if random >> 31 else noise, f.wide(state["columns"][j]))
 
     def _listen(self, f: Format, state: State, y: Values, least: Values) -> None:
         """Remember the outputs, and follow the size of what their predictors miss."""
@@ -198,8 +210,8 @@ class Temporal(Unmixer):
         flat = f.mul(limited, f.signal(3) - f.mul(limited, limited))
         return f.mul(np.where(lean > 0, peaked, flat), lean)
 
-    def _take_turn(self, f: Format, state: State, c: int, x: Values, power: Values) -> None:
-        """Output c forgets, steers the others and itself, and refits its model."""
+    def _take_turn(self, f: Format, state: State, c: int, power: Values) -> bool:
+        """Output c forgets, steers, and refits its model. True if it is stuck."""
         gathered = f.wide(self.inputs * (int(state["period"]) - 1)) * f.signal(1 / UNIT)
         memory = f.wide(state["memory"][c])
         for name in ("covariances", "bends", "autocorrelations"):
@@ -210,10 +222,6 @@ class Temporal(Unmixer):
 
         rms = f.sqrt(state["power"][c] + f.signal(TINY))
         gain = min(max(f.div(f.signal(1), rms), f.signal(0.5)), f.signal(2 - TINY))
-        peak = abs(f.wide(state["past"][:, c])).max()
-        terms = abs(self._level(f, f.wide(state["gains"]), x)).max()
-        if terms > self.cancelling(f) and peak < f.signal(FAINT):
-            gain, peak = min(gain, f.signal(1)), f.signal(FAINT)  # there is nothing to amplify
         steps = self._steps(f, state, c)
         steps[c] = gain - f.signal(1)
         if state["period"] <= LONGEST_PERIOD // 2:  # an output that is still growing is not sure
@@ -225,9 +233,10 @@ class Temporal(Unmixer):
         state["size"][c] = f.mul(f.wide(state["size"][c]), gain)
         state["power"][c] = f.mul(f.mul(f.wide(state["power"][c]), gain), gain)
 
-        self._grow_older(f, state, c, gathered, peak, power)
+        stuck = self._grow_older(f, state, c, gathered, power)
         if c == self.inputs - 1:
             self._close_round(f, state, gathered)
+        return stuck
 
     def _steps(self, f: Format, state: State, c: int) -> Values:
         """For each other output, its half of the Newton step that would part it from output c."""
@@ -300,24 +309,29 @@ class Temporal(Unmixer):
         alike = f.div(max(next_to, f.signal(0)), abs(still) + f.signal(TINY))
         return f.signal(1) - min(alike, f.signal(1 - LEAST_NEWS))
 
-    def _grow_older(
-        self, f: Format, state: State, c: int, gathered: Values, peak: Values, power: Values
-    ) -> None:
-        """While an output is unsure, what it gathers is weighted wrongly and is best forgotten."""
+    def _grow_older(self, f: Format, state: State, c: int, gathered: Values, power: Values) -> bool:
+        """While an output is unsure, what it gathers is weighted wrongly and is best forgotten.
+
+        True if it has all but vanished, and no source has been found.
+        """
         # Once some source is found, the others must remember it, though it be rare.
         memory, variances = f.wide(state["memory"][c]), f.wide(state["variance"])
         found = max(f.shift(variances.min(), 2), f.signal(wander.SCALE * UNSURE**2 / 4))
         variance = min(variances[c], found)
-        if peak < f.signal(DEAD) and peak < power:  # only its past keeps it from growing
+        peak = abs(f.wide(state["past"][:, c])).max()
+        dead, lost = (
+            peak < min(f.signal(DEAD), power),
+            variance > f.signal(wander.SCALE * UNSURE**2),
+        )
+        if dead:  # only its past keeps it from growing
             memory -= f.shift(memory, -3)
-        elif variance > f.signal(wander.SCALE * UNSURE**2) and memory > f.signal(
-            SEARCHING * self.inputs / UNIT
-        ):
+        elif lost and memory > f.signal(SEARCHING * self.inputs / UNIT):
             memory -= gathered  # it has found nothing, and stays ready for what may come
         elif peak >= f.signal(FAINT) or memory >= f.signal(INFANCY * self.inputs / UNIT):
             unsure = f.div(variance, variance + f.signal(wander.SCALE * UNSURE**2))
             memory += f.div(gathered, f.signal(1) + f.mul(unsure, f.signal(AMNESIA)))
         self.remember(f, state, c, min(memory, f.signal(self.longest_memory)))
+        return bool(dead and lost and peak > 0)
 
     def remember(self, f: Format, state: State, i: int, memory: Values) -> None:
         state["memory"][i] = memory = max(memory, f.signal(FIRST_MEMORY * self.inputs / UNIT))

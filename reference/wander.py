@@ -15,7 +15,7 @@ SCALE_BITS = 6  # variances are kept so much larger, or they would vanish in fix
 SCALE = 2**SCALE_BITS
 
 EPOCH = 1 / 6  # of the age, until it reaches the span
-SPAN = 1024  # samples of white outputs, and up to 8 times as many of smooth ones
+SPAN = 1024  # samples of white outputs, and up to five times as many of smooth ones
 CHANCE = 0.1  # the agreement between epochs that noise reaches, beside what few outputs add
 HASTE = 40  # of the memory, 1 / (1 + HASTE excess^2) is kept for an excess over that
 TRUSTED = 0.06  # radians: the mean error under which outputs count as converged

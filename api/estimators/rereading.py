@@ -54,6 +54,7 @@ class Rereader:
         learned["memory"] = 0
         if self._format.fixed:
             _to_fixed_point(learned, state)
+            state["typical"] = learned["typical"]
             unmixing = self._whole.matrix(self._pipeline.format, learned)
             self._stage.set_matrix(self._format, state, unmixing * self._format.signal_unit)
         else:

@@ -37,7 +37,13 @@ def test_gathering(steps):
     assert len(gathering) > 40
     for x, old, new in gathering:
         (v, b, w), rate = matrices(old), 1 / (64 * old["memory"])
-        past, predictors = np.vstack([w @ x, old["past"][:-1]]), np.vstack([[1] * K, old["taps"]])
+        past, predictors = (
+            np.vstack([new["past"][0], old["past"][:-1]]),
+            np.vstack([[1] * K, old["taps"]]),
+        )
+        assert (
+            abs(past[0] - w @ x) <= abs(w * old["typical"]).max(axis=1) / 511
+        ).all()  # the dither
         missed = np.maximum(abs(predictors.T @ past[:5])[OWN, OWN], np.mean(past[0] ** 2) / 256)
         q = 1 / (np.maximum(missed, 0.95 * old["envelope"] + 0.05 * missed) + 0.02)
         y, z = past[7], predictors.T @ past[7:]
