@@ -144,12 +144,9 @@ def mixtures() -> None:
         row(name, f"{theirs:.3f}", *(f"{ratio:.2f}" for ratio in ratios[-1]))
     row("geometric mean", "", *(f"{ratio:.2f}" for ratio in np.exp(np.log(ratios).mean(axis=0))))
     error, converged = np.transpose(claims)
-    print(
-        f"\nOf {converged.sum():.0f} runs that say converged, {(error[converged > 0] > 0.2).mean():.1%} are over 0.2 rad."
-    )
-    print(
-        f"Of {(error < 0.05).sum()} under 0.05 rad, {converged[error < 0.05].mean():.0%} say converged.\n"
-    )
+    wrong, owned = error[converged > 0] > 0.2, converged[error < 0.05]
+    print(f"\nOf {len(wrong)} runs that say converged, {wrong.mean():.1%} are over 0.2 rad.")
+    print(f"Of {len(owned)} runs under 0.05 rad, {owned.mean():.0%} say converged.\n")
 
 
 def blinks() -> None:

@@ -50,6 +50,7 @@ SLOWING = 30  # steering takes every second sample at first, and one fewer after
 LONGEST_PERIOD = 16
 AMNESIA, UNSURE = 7, 0.55  # at an error of UNSURE radians, half of the amnesia applies
 INFANCY, FAINT = 12, 0.75  # a memory stays below INFANCY while its output is fainter than FAINT
+STUCK = 1 / 16  # an output that is fainter, after a long search, makes the learner start over
 SEARCHING = 200  # it stays below this while the error is over UNSURE
 DEAD = 2**-8  # and shrinks while it is fainter than this, unless all are
 YOUNG_PERIOD = 2  # up to here, a loud output is the matrix's own fault
@@ -312,18 +313,15 @@ class Temporal(Unmixer):
     def _grow_older(self, f: Format, state: State, c: int, gathered: Values, power: Values) -> bool:
         """While an output is unsure, what it gathers is weighted wrongly and is best forgotten.
 
-        True if it has all but vanished, and no source has been found.
+        True if it has all but vanished, and has long failed to keep a memory.
         """
         # Once some source is found, the others must remember it, though it be rare.
         memory, variances = f.wide(state["memory"][c]), f.wide(state["variance"])
         found = max(f.shift(variances.min(), 2), f.signal(wander.SCALE * UNSURE**2 / 4))
         variance = min(variances[c], found)
         peak = abs(f.wide(state["past"][:, c])).max()
-        dead, lost = (
-            peak < min(f.signal(DEAD), power),
-            variance > f.signal(wander.SCALE * UNSURE**2),
-        )
-        if dead:  # only its past keeps it from growing
+        lost = variance > f.signal(wander.SCALE * UNSURE**2)
+        if peak < min(f.signal(DEAD), power):  # only its past keeps it from growing
             memory -= f.shift(memory, -3)
         elif lost and memory > f.signal(SEARCHING * self.inputs / UNIT):
             memory -= gathered  # it has found nothing, and stays ready for what may come
@@ -331,7 +329,9 @@ class Temporal(Unmixer):
             unsure = f.div(variance, variance + f.signal(wander.SCALE * UNSURE**2))
             memory += f.div(gathered, f.signal(1) + f.mul(unsure, f.signal(AMNESIA)))
         self.remember(f, state, c, min(memory, f.signal(self.longest_memory)))
-        return bool(dead and lost and peak > 0)
+        searching = f.signal(SEARCHING * self.inputs / UNIT)
+        overdue = memory < searching < f.shift(state["age"], -2)
+        return bool(0 < peak < min(f.signal(STUCK), power) and overdue)
 
     def remember(self, f: Format, state: State, i: int, memory: Values) -> None:
         state["memory"][i] = memory = max(memory, f.signal(FIRST_MEMORY * self.inputs / UNIT))
