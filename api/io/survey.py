@@ -25,7 +25,7 @@ def survey(columns: Sequence[Column], read: Read, nominal_rate: float | None = N
         raise ValueError("time runs backwards; sort the rows so that the oldest comes first")
     unit = _seconds_per_unit(time) if time else None
     lost, gaps, (step, error) = _follow(read, time, index if index and index.rises else None, unit)
-    burst = _burst(gaps, step, unit) if unit else 0
+    burst = _burst(gaps, step * unit) if unit else 0
     rate = _rate(step * unit, error, nominal_rate) if unit and step and not burst else nominal_rate
     signals = [x for x in courses if not x.column.aside]
     rate = max((signal.column.rate or 0 for signal in signals), default=0) or rate
@@ -35,14 +35,8 @@ def survey(columns: Sequence[Column], read: Read, nominal_rate: float | None = N
         own_clock = x if x.column.aside == TIME and x.span > 0 else own_clock
         is_sparse = 4 * x.steps < x.values - 1 and x.share < 0.6 * fullest
         own = clock.snap(rate * x.share, 0.03) if rate and is_sparse else x.column.rate or rate
-        if (
-            rate
-            and time
-            and own_clock
-            and not x.column.rate
-            and _ends_early(x, own_clock, time, read)
-        ):
-            own = clock.snap(rate * own_clock.rises / own_clock.span * time.span / time.rises, 1e-5)
+        if rate and not x.column.rate and (pace := _pace(x, own_clock, time, read)):
+            own = clock.snap(rate * pace, 1e-5)
         slower = f"sampled at {own:g} Hz" if own != rate else "sparse" if is_sparse else None
         columns.append(replace(x.column, rate=own, aside=x.column.aside or slower))
 
@@ -66,10 +60,12 @@ def _rate(seconds: float, error: float, nominal: float | None) -> float | None:
     return clock.snap(1 / seconds, error) if error < _WORST_ERROR else None
 
 
-def _ends_early(x: Course, own_clock: Course, time: Course, read: Read) -> bool:
-    """Whether a column is as short as its own clock, and so is not on the main one."""
-    counts = (np.isfinite(block).sum() for block, _ in read([x.place]))
-    return own_clock.share < 0.9 * time.share and sum(counts) == own_clock.values
+def _pace(x: Course, own: Course | None, main: Course | None, read: Read) -> float | None:
+    """A column's share of the main clock's rate, if it is as short as a clock of its own."""
+    if not (own and main and own.share < 0.9 * main.share and main.rises):
+        return None
+    values = sum(np.isfinite(block).sum() for block, _ in read([x.place]))
+    return own.rises / own.span * main.span / main.rises if values == own.values else None
 
 
 def _doubt(time: Course, unit: float | None) -> str:
@@ -79,12 +75,11 @@ def _doubt(time: Course, unit: float | None) -> str:
     return f"{subject} has no known unit; {advice}, or head the column as in 'time (ms)'"
 
 
-def _burst(gaps: list[tuple[int, float]], step: float, unit: float) -> int:
+def _burst(gaps: list[tuple[int, float]], seconds: float) -> int:
     """The rows between pauses, if so brief that they may be stamped only as they were written."""
-    rows = int(np.median(np.diff([0, *(sample for sample, gap in gaps if gap > 0)]).tolist() or 0))
-    return (
-        rows if step * unit < clock.WRITING_STEP and rows * step * unit < clock.LONGEST_LOSS else 0
-    )
+    runs = np.diff([0, *(sample for sample, gap in gaps if gap > 0)])
+    rows = int(np.median(runs)) if len(runs) else 0
+    return rows if seconds < clock.WRITING_STEP and rows * seconds < clock.LONGEST_LOSS else 0
 
 
 def _seconds_per_unit(time: Course) -> float | None:

@@ -25,15 +25,13 @@ def find_labels(text: str) -> list[str]:
 
 def unlabelled(text: str, labels: list[str]) -> str:
     """A table of the values, in which the lines with other labels are empty."""
-    keys, table, others = [label.lower() for label in labels], [], Counter[str]()
+    table, others = [], Counter[str]()
     for line in text.split("\n"):
         pairs = _pairs(line)
         row = [pairs.pop(label, "") for label in labels]
-        for label, value in pairs.items():
-            if label.lower() in keys and not row[keys.index(label.lower())]:
-                row[keys.index(label.lower())] = value
-            else:
-                others[label] += 1
+        pairs = {label.lower(): value for label, value in pairs.items()}
+        row = [x or pairs.pop(label.lower(), "") for label, x in zip(labels, row, strict=True)]
+        others.update(pairs.keys())
         table.append("\t".join(row) if any(row[labels[0] == "time" :]) else "")
     for label, count in others.most_common(1):
         if count > max(len(table) / 4, 10):
