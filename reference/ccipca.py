@@ -151,7 +151,7 @@ class Ccipca(Stage):
         state["age"] = state["strain"] = 0
 
     def converged(self, f: Format, state: State) -> bool:
-        return bool(state["age"] > MATURE_AGE and state["strain"] <= DOUBT)
+        return bool(state["age"] > MATURE_AGE)
 
     def unit(self, f: Format, input_unit: float) -> float:
         return input_unit / 2 ** self.headroom(f)
