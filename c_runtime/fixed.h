@@ -113,7 +113,23 @@ LK_INLINE int32_t lk_mac_high(int32_t sum, int32_t a, int32_t b)
 }
 
 /* a * signal, rounded down and saturated. */
-LK_INLINE lk_real lk_times(lk_real a, lk_real signal) { return lk_fit(lk_mac(0, a, signal) >> 20); }
+LK_INLINE lk_real lk_times(lk_real a, lk_real signal)
+{
+#if defined(__GNUC__) && defined(__thumb2__)
+    /* The product fits if its top word survives the shift. gcc takes twice as long over this. */
+    int32_t low, high;
+    __asm__("smull %0, %1, %2, %3\n lsr %0, %0, #20\n orr %0, %0, %1, lsl #12"
+            : "=r"(low), "=r"(high)
+            : "r"(a), "r"(signal));
+    if (LK_SELDOM(high != low >> 12)) {
+        LK_FENCE(); /* stays a branch */
+        return -(high < 0) ^ INT32_MAX;
+    }
+    return low;
+#else
+    return lk_fit(lk_mac(0, a, signal) >> 20);
+#endif
+}
 
 /* total + a * rate, saturated. The product is rounded to an even number. */
 LK_INLINE lk_real lk_tally(lk_real total, lk_real a, lk_real rate)

@@ -41,6 +41,13 @@ def test_eight_channels_fit_the_cortex_m4_budget(dtype, instructions):
     assert cost.stack_bytes <= 512
 
 
+@pytest.mark.parametrize(("dtype", "instructions"), [("f32", 4300), ("fixed", 7200)])
+def test_the_temporal_method_gets_no_dearer_on_cortex_m4(dtype, instructions):
+    cost = eight_channels(dtype, "m4", method="temporal")
+    assert cost.mean_instructions <= instructions
+    assert cost.ram_bytes <= 4096
+
+
 def test_eight_channels_at_250_hz_take_under_half_a_cortex_m0():
     assert 250 * eight_channels("fixed", "m0", 200).worst_cycles < 16e6 / 2
 
