@@ -2,13 +2,12 @@ site_name: lobekit
 site_description: Source separation and feature learning that keep learning on a microcontroller
 strict: true
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, content.code.copy]
+  name: readthedocs
+  highlightjs: false
 validation:
   anchors: warn
   omitted_files: warn
-markdown_extensions: [tables, pymdownx.superfences, { toc: { permalink: true } }]
+markdown_extensions: [tables, fenced_code]
 plugins:
   - search
   - mkdocstrings:
@@ -17,6 +16,7 @@ plugins:
           options:
             docstring_style: numpy
             filters: ["!^_"]
+            force_inspection: true  # the package's folders are not named as its modules are
             members_order: source
             merge_init_into_class: true
             show_root_heading: true
@@ -27,6 +27,9 @@ nav:
   - Guide:
       - guide/tutorial.md
       - guide/cleaning.md
+      - guide/foetal.md
+      - guide/vibration.md
+      - guide/separating.md
       - guide/boards.md
       - guide/learners.md
   - Reference:
@@ -50,3 +53,9 @@ nav:
   - Internals:
       - internals/architecture.md
       - internals/overflow.md
+      - internals/gradient-ica.md
+      - internals/lca.md
+      - internals/ccipca-infomax.md
+      - internals/auto-cleaner.md
+      - internals/foetal.md
+      - internals/vibration.md

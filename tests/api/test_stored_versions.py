@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.base import clone
-from zoo import exact_signal
+from zoo import exact_digest, exact_signal
 
 from lobekit import load
+from lobekit.codegen.rules import rules
+from lobekit.io.model_file import VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -45,3 +47,11 @@ def test_a_version_1_checkpoint_loads_into_a_new_model_of_its_settings(path):
     assert clone(old).start(old.n_features_in_).load_bytes(checkpoint).to_bytes() == old.to_bytes()
     with pytest.raises(ValueError, match="other sizes or settings"):
         clone(old).start(old.n_features_in_ + 1).load_bytes(checkpoint)
+
+
+@stored(VERSION)
+def test_a_model_of_this_version_goes_on_bit_for_bit_unless_its_rules_say_otherwise(path):
+    model, expected = load(path), recorded(path, "expected.json")
+    assert exact_digest(model, learn=False) == expected["responds"]
+    if rules(model.pipeline_) == expected["rules"]:
+        assert exact_digest(model, learn=True) == expected["learns"]

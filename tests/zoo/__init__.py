@@ -53,7 +53,9 @@ def exact_signal(inputs):
     return (rows[inputs:] ** 3) @ rows[:inputs] / 2**21
 
 
-def continue_on_exact_signal(model):
-    """Returns a digest of all that results."""
+def exact_digest(model, learn):
+    """A digest of the outputs for that mixture and, if it learns from it, of the state too."""
     mixture = exact_signal(model.n_features_in_)
-    return hashlib.sha256(model.stream_raw(mixture).tobytes() + model.to_bytes()).hexdigest()
+    if learn:
+        return hashlib.sha256(model.stream_raw(mixture).tobytes() + model.to_bytes()).hexdigest()
+    return hashlib.sha256(model.transform(mixture).tobytes()).hexdigest()
