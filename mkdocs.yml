@@ -15,6 +15,7 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            docstring_options: { warn_unknown_params: false }  # base classes describe shared ones
             filters: ["!^_"]
             force_inspection: true  # the package's folders are not named as its modules are
             members_order: source
