@@ -122,6 +122,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self
 
     def resume(self) -> Self:
+        """Go on learning after `freeze`."""
         self._fitted_state()["frozen"] = 0
         return self
 
@@ -162,6 +163,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     @property
     def converged_(self) -> bool:
+        """Whether the outputs can be relied on."""
         state = self._fitted_state()
         return self.pipeline_.converged(state)
 
@@ -216,6 +218,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write a model file, which `lobekit.load` opens in this and every later release."""
         from lobekit.io.model_file import save
 
         save(self, path)
