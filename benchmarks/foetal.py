@@ -84,14 +84,14 @@ def print_accuracy(folder: Path, each: bool) -> None:
 
 
 def print_cost(folder: Path) -> None:
-    """Over two seconds in which both hearts are being followed."""
+    """Over a second in which both hearts are being followed."""
     samples = lobekit.read(folder / "a01.csv").data
     for dtype in ("f32", "fixed"):
         monitor = lobekit.FoetalMonitor(RATE, dtype=dtype, full_scale=FULL_SCALE)
         monitor.fit(samples[:FIRST])
         with TemporaryDirectory() as build:
             lobekit.generate(monitor, build, name="fhr", target="cortex-m4")
-            cost = profile(build, samples[FIRST : FIRST + 2 * RATE], clock_hz=CLOCK)
+            cost = profile(build, samples[FIRST : FIRST + RATE], clock_hz=CLOCK)
         print(f"\n{dtype}: {cost}\nload          {(cost.mean_cycles or 0) * RATE / CLOCK:.1%}")
 
 

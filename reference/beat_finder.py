@@ -13,13 +13,11 @@ from lobekit.reference.stage import Field, Stage, State, Verdict
 BEAT, RATE, QUALITY = range(3)  # the outputs
 
 HEADROOM_BITS = 7  # terms are scaled down by so many, so that their sums are signals
-MATCH_SHARE = 0.55  # of the evidence; the rest is energy, which needs no template
-ENERGY_ALONE = 0.7  # what energy is worth in a beat that is unlike the template
 TEMPLATE_BEATS = 24  # that the template remembers
 RATE_BEATS = 5  # the rate comes from the median of so many intervals
 
-CLEAR = 5.0  # the match of a beat that earns the full grade, 1
-PASS_GRADE = 0.45  # beats with a higher grade raise the quality, and others lower it
+CLEAR = 4.2  # the match of a beat that earns the full grade, 1
+PASS_GRADE = 0.5  # beats with a higher grade raise the quality, and others lower it
 GRADE_WEIGHT = 0.25
 
 
@@ -121,9 +119,7 @@ class BeatFinder(Stage):
 
         match = relative(f, match, state["match_level"], 2 * self.strongest)
         excess = relative(f, excess, state["energy_spread"], 2 * self.strongest)
-        evidence = excess + f.scale(match - excess, f.rate(MATCH_SHARE))
-        evidence = max(evidence, f.scale(excess, f.rate(ENERGY_ALONE)))
-        return min(evidence, f.signal(self.strongest)), match
+        return min(f.shift(match + excess, -1), f.signal(self.strongest)), match
 
     def _count(self, f: Format, state: State, match: Values) -> None:
         """The quality is a cumulative sum of grades, the quickest test for a change either way."""

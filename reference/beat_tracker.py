@@ -8,7 +8,6 @@ from lobekit.reference.formats import Format, Values
 from lobekit.reference.levels import fraction
 from lobekit.reference.stage import Field, Settings, State
 
-STALENESS = 0.1  # what the best path loses with each slot that adds no beat to it
 SHARPEST_CHANGE = 0.4  # of an interval: a larger change costs no more
 
 
@@ -38,6 +37,11 @@ class BeatTracker(Settings):
     @property
     def gaps(self) -> int:
         return self.longest - self.shortest + 1
+
+    @property
+    def staleness(self) -> float:
+        """What the best path loses in a slot with no beat: enough that it cannot wait for ever."""
+        return self.toll / self.longest
 
     @property
     def judged(self) -> int:
@@ -98,8 +102,8 @@ class BeatTracker(Settings):
         row = int(state["row"])
         best = np.argmax(state["scores"][row])
         score, path = state["scores"][row, best], state["paths"][row, best]
-        if score <= -f.signal(STALENESS):
-            score, path = -f.signal(STALENESS), state["best_path"] << 1
+        if score <= -f.signal(self.staleness):
+            score, path = -f.signal(self.staleness), state["best_path"] << 1
         state["best_path"], state["row"] = path, (row + 1) % (self.longest + 1)
         state["origin"][2:] = state["origin"][1:-1] - score
         for name in ("place", "evidence", "match"):

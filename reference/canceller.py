@@ -59,7 +59,7 @@ class Canceller(Stage):
             ("shape", f.real, (self.length + 2, d)),
             ("spread", f.real, (self.length // 2 + 1, d)),  # a row for every two phases
             ("calm", f.real, (d,)),
-            *((name, np.int32, ()) for name in ("age", "oldest", "phase")),
+            *((name, np.int32, ()) for name in ("age", "oldest", "phase", "cut")),
             *((name, f.real, (d,)) for name in ("noise", "carry", "gain", "shift", "miss", "rest")),
             ("history", f.real, (self.rows, d)),
         ]
@@ -69,7 +69,11 @@ class Canceller(Stage):
         state["oldest"] = (state["oldest"] + 1) % self.rows
         # The phase is the template's row, or 0 between beats.
         phase = int(state["phase"])
-        state["phase"] = phase = 1 if beats[BEAT] else phase + 1 if 0 < phase < self.length else 0
+        if beats[BEAT]:
+            state["cut"], phase = phase or self.length, 1
+        elif phase:
+            phase = (phase + 1) % (self.length + 1)
+        state["phase"] = phase
         if 0 < phase <= self.inputs:  # a lead at each sample, to spread the work
             self._fit(f, state, phase - 1)
 
@@ -127,6 +131,9 @@ class Canceller(Stage):
             size = np.minimum(relative(f, size, noise, WIDEST), most)
             state["shape"][phase] = clip(shape, limit(f))
             state["spread"][phase // 2] = follow(f, state["spread"][phase // 2], size, weight)
+            # Rows that the last beat did not reach fade, or they would keep old errors for ever.
+            if (unreached := state["cut"] + phase) <= self.length:
+                state["shape"][unreached] = follow(f, state["shape"][unreached], 0, weight)
         return Verdict.TRUST
 
     def restart(self, f: Format, state: State) -> None:

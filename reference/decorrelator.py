@@ -10,6 +10,8 @@ from lobekit.reference.levels import least, limit, relative, share
 from lobekit.reference.stage import Field, Stage, State, Verdict
 
 PEAK_BITS = 4  # no output passes 2**this: the level rises at once
+FLOOR = 1 / 16  # of a channel counts towards its level, however much of it the others explain
+SILENCE = 4  # times the least level: after a flat input, fixed-point filters hum below this
 LEVERAGE = 3.0  # a larger output moves the weights no further
 SHORTEST_MEMORY = 128  # above 2 * LEVERAGE * 2**PEAK_BITS, which keeps the weights stable
 
@@ -21,7 +23,6 @@ class Decorrelator(Stage):
     """
 
     memory: int  # in samples
-    floor: float  # of a channel counts towards its level, however much of it the others explain
     label: str = "decorrelator"
 
     kind = "decorrelator"
@@ -45,10 +46,11 @@ class Decorrelator(Stage):
     def respond(self, f: Format, state: State, x: Values) -> Values:
         state["age"] = min(state["age"] + 1, self.memory)
         weight, level, carry = share(f, state["age"]), state["level"], state["level_carry"]
+        x = np.where(abs(x) < SILENCE * least(f), 0, x)
         weights, y = f.wide(state["weights"]), np.zeros_like(x)
         for i in range(self.inputs):
             rest = x[i] - clip(f.dot(weights[i], y), limit(f))
-            size = abs(rest) + f.scale(abs(x[i]), f.rate(self.floor))
+            size = abs(rest) + f.scale(abs(x[i]), f.rate(FLOOR))
             mean, carry[i] = f.accumulate(level[i], carry[i], size - level[i], weight)
             level[i] = max(mean, f.shift(size, -PEAK_BITS), least(f))
             y[i] = relative(f, rest, level[i], 2**PEAK_BITS)

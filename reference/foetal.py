@@ -26,7 +26,6 @@ class Heart(NamedTuple):
     reach: float
     core: float
     memory: float
-    floor: float
     toll: float
     stiffness: float
     strongest: float
@@ -41,43 +40,41 @@ MOTHER = Heart(
     delay=0.63,
     slot=0.08,
     reach=0.044,
-    core=0.036,
+    core=0.04,
     memory=3.0,
-    floor=0.25,
-    toll=2.0,
+    toll=2.5,
     stiffness=4.0,
     strongest=12.0,
-    irregularity=0.5,
+    irregularity=0.4,
 )
 # The baby's are faint, so their rhythm counts for more.
 FOETUS = Heart(
     "foetus",
     slowest=65,
     fastest=240,
-    delay=1.04,
+    delay=1.0,
     slot=0.04,
     reach=0.032,
     core=0.008,
     memory=1.0,
-    floor=0.06,
     toll=0.8,
     stiffness=15.0,
     strongest=5.5,
-    irregularity=0.2,
+    irregularity=0.15,
 )
 
 # In hertz.
 HIGHPASS, LOWPASS = 18.0, 70.0
 MAINS = (50.0, 60.0)
-MATERNAL_LOWPASS = 20.0  # her QRS complex is twice as wide as the baby's
+MATERNAL_LOWPASS = 17.0  # her QRS complex is twice as wide as the baby's
 LOWEST_RATE = 220.0  # after decimation
 
 # In seconds.
-BEFORE, AFTER = 0.25, 0.54  # the mother's beat, with its P and T waves
+BEFORE, AFTER = 0.29, 0.5  # the mother's beat, with its P and T waves
 QRS_REACH = 0.072
 NOISE_MEMORY = 1.0
 SAME_OFFSET = 0.008
-FILTER_LAG = 0.004
+FILTER_LAG = 0.012
 
 
 @dataclass(frozen=True)
@@ -124,10 +121,10 @@ def foetal_stages(
         *([Decimator(leads, factor)] if factor > 1 else []),
         *(NamedFilter(leads, "notch", hum, rate, f"notch{i}") for i, hum in enumerate(hums, 1)),
         NamedFilter(leads, "lowpass", MATERNAL_LOWPASS, rate, "smoother", gives="smooth"),
-        Decorrelator(leads, mother.memory, MOTHER.floor, "mother_whitener", gives="mother_white"),
+        Decorrelator(leads, mother.memory, "mother_whitener", gives="mother_white"),
         mother,
         canceller,
-        Decorrelator(leads, foetus.memory, FOETUS.floor, "foetus_whitener", gives="foetus_white"),
+        Decorrelator(leads, foetus.memory, "foetus_whitener", gives="foetus_white"),
         foetus,
         Hearts(foetus.outputs, *timing, reads=("foetus", "mother"), gives="report"),
     ]

@@ -72,7 +72,9 @@ def test_a_real_recording_at_the_lowest_sample_rate(a01):
     assert f1(4 * monitor(sample_rate=250).detect(slow), a01[1]) > 0.98
 
 
-@pytest.mark.parametrize(("mother", "baby"), [(50, 70), (60, 150), (85, 230), (135, 165)])
+@pytest.mark.parametrize(
+    ("mother", "baby"), [(50, 70), (60, 150), (71, 140), (85, 230), (135, 165)]
+)
 def test_slow_and_fast_hearts(mother, baby):
     samples, beats = abdomen(mother, baby)
     assert f1(monitor().detect(samples), beats) > 0.98
@@ -188,9 +190,10 @@ def test_no_heart_gives_no_rate(dtype, kind):
 def test_leads_come_off_and_go_back_on(dtype, kind):
     samples = abdomen(seconds=100)[0]
     samples[30_000:60_000] = no_hearts(30_000)[kind]
-    rates = reports(samples, dtype)[:, HEART_RATE]
+    rates, maternal_rates = reports(samples, dtype)[:, [HEART_RATE, MATERNAL_RATE]].T
     assert rates[20 * 250 : 30 * 250].all()
     assert not rates[36 * 250 : 60 * 250].any()
+    assert not maternal_rates[45 * 250 : 60 * 250].any()
     np.testing.assert_allclose(rates[85 * 250 :], 140, atol=5)
 
 
