@@ -30,12 +30,12 @@ STEADYING = 128  # samples added to a predictor's memory, so that it is not erra
 LOOKAHEAD = 7  # samples by which the envelope leads, so that it has risen before a burst counts
 RELEASE = 0.05  # the rate at which the envelope falls
 LEAK_BITS = 6  # it is at least a quarter of the mean square of all outputs, over 2**this
-DITHER_BITS = 9  # learning sees one channel at a time altered by one part in 2**this
 FLOOR, BOOST = 0.02, 0.15  # a weight is q + BOOST q^2, for q = 1 / (envelope + FLOOR)
 PIVOT = 0.785  # mean size over RMS: 0.71 if Laplace, 0.80 if Gaussian, 0.87 if uniform
 PEAKED, PEAKED_LIMIT = 60, 5  # the bend below the pivot
 FLAT, FLAT_LIMIT, FLAT_CLIP = 25, 0.55, 3  # and above it
 LEAST_NEWS = 0.2  # what a sample of a smooth output is worth to its bend
+DITHER_BITS = 9  # learning sees one channel at a time altered by one part in 2**this
 
 # Steering
 LONGEST_STEP = 0.125
@@ -50,9 +50,9 @@ SLOWING = 30  # steering takes every second sample at first, and one fewer after
 LONGEST_PERIOD = 16
 AMNESIA, UNSURE = 7, 0.55  # at an error of UNSURE radians, half of the amnesia applies
 INFANCY, FAINT = 12, 0.75  # a memory stays below INFANCY while its output is fainter than FAINT
+SEARCHING = 200  # and below this while the error is over UNSURE
+DEAD = 2**-8  # it shrinks while its output is fainter than this, unless all are
 STUCK = 1 / 16  # an output that is fainter, after a long search, makes the learner start over
-SEARCHING = 200  # it stays below this while the error is over UNSURE
-DEAD = 2**-8  # and shrinks while it is fainter than this, unless all are
 YOUNG_PERIOD = 2  # up to here, a loud output is the matrix's own fault
 
 RATES = ("taps", "rate", "steady_rate")  # the other real fields are signals, but for the matrix
@@ -86,9 +86,8 @@ class Temporal(Unmixer):
 
     def dither_shift(self, f: Format) -> int:
         """Turns a levelled input into the rate by which a column adds its dither to a signal."""
-        return (
-            RATE_BITS + SIGNAL_BITS - COLUMN_BITS - self.level_bits if f.fixed else 0
-        ) - DITHER_BITS
+        to_rate = RATE_BITS + SIGNAL_BITS - COLUMN_BITS - self.level_bits if f.fixed else 0
+        return to_rate - DITHER_BITS
 
     @cached_property
     def _halves(self) -> tuple[NDArray[np.intp], ...]:
@@ -111,16 +110,8 @@ class Temporal(Unmixer):
             "autocorrelations": ORDER + 1,
             "taps": ORDER,
         }
-        vectors: tuple[str, ...] = (
-            "envelope",
-            "typical",
-            "power",
-            "size",
-            "inside",
-            "slope",
-            "lean",
-        )
-        vectors += ("memory", "rate", "steady_rate")
+        moments = ("envelope", "typical", "power", "size", "inside", "slope", "lean")
+        vectors = (*moments, "memory", "rate", "steady_rate")
         return [
             *((name, f.real, (count, k)) for name, count in rows.items()),
             *((name, f.real, (k,)) for name in vectors),
@@ -139,9 +130,8 @@ class Temporal(Unmixer):
         half, power, loud = self.tame(f, f.shift(y, -1))
         self._listen(f, state, f.shift(half, 1), f.shift(power, -LEAK_BITS))
         young = state["period"] <= YOUNG_PERIOD
-        if not self.whole and lookout.sees_change(
-            f, state, y, 0 if young else loud, self.sample_rate
-        ):
+        shock = 0 if young else loud
+        if not self.whole and lookout.sees_change(f, state, y, shock, self.sample_rate):
             return Verdict.CHANGED
         if state["rest"]:
             return Verdict.HOLD
