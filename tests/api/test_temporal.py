@@ -146,7 +146,8 @@ def test_fit_beats_one_pass_and_a_device_can_go_on_from_it(model):
 def test_a_quiet_tail_does_not_erase_a_fit(model, settings):
     samples, mixing = rhythms(0)
     if settings:
-        samples, mixing = samples @ np.eye(K, K + 2), np.eye(K + 2, K) @ mixing
+        spread = np.random.default_rng(2).normal(size=(K + 2, K))
+        samples, mixing = samples @ spread.T, spread @ mixing
     hiss = 1e-3 * np.random.default_rng(1).normal(size=(10_000, samples.shape[1]))
     model.set_params(max_iter=200, **settings).fit(np.concatenate([samples, hiss]))
     assert angle_error(model.components_, mixing) < 0.05
