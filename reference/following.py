@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from lobekit.reference.formats import SIGNAL_BITS, Format, Values
+from lobekit.reference.formats import SIGNAL_BITS, Format, Values, clip
 from lobekit.reference.stage import Field, State
 
 SPACING = 32  # samples between looks at one of the sources
 SURE = 0.15  # radians: a component this certain may teach its pattern
+LOUDEST = 1024  # of a pattern's components: far beyond any that is the source's own
 PACE = 1 / 256  # at which it does, so that a mixture may drift
 
 
@@ -66,7 +67,7 @@ class Follower:
             return
 
         # Unmixed, the pattern should give mostly one component, whose own pattern is like it.
-        shares = self._levelled(model.unmix(pattern))
+        shares = self._levelled(clip(model.unmix(pattern), f.signal(LOUDEST)))
         j = int(np.argmax(abs(shares)))
         column = f.wide(state["mixing"][j])
         a, b = self._levelled(pattern), self._levelled(column)

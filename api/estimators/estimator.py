@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lobekit import mne_raw
 from lobekit.estimators import backends, quantizer
-from lobekit.estimators.quantizer import FullScale, Quantizer
+from lobekit.estimators.quantizer import FullScale, Quantized, Quantizer
 from lobekit.estimators.survey import Recording
 from lobekit.reference import checkpoint
 from lobekit.reference.centre import Centre
@@ -157,9 +157,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self.signals(X)["channels"]
 
     def quantize(self, X: ArrayLike) -> Array:
-        """X as the C function takes it."""
+        """X as the C function takes it. The model takes the result in place of X, too."""
         self._fitted_state()
-        return self._quantizer(self._checked(X))
+        rows = self._quantizer(self._checked(X))
+        return rows.view(Quantized) if self.pipeline_.format.fixed else rows
 
     @property
     def converged_(self) -> bool:
@@ -413,7 +414,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _checked(self, X: Any) -> Array:
         """scikit-learn's checks take longer than a step, so plain arrays go round them."""
         if (
-            type(X) is np.ndarray
+            type(X) in (np.ndarray, Quantized)
             and X.shape[1:] == (self.n_features_in_,)
             and X.dtype.kind in "fiu"
         ):
@@ -430,4 +431,5 @@ def _learned_layout(pipeline: Pipeline) -> list[Any]:
 
 
 def _is_plain(X: Any) -> bool:
-    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"
+    is_array = type(X) in (np.ndarray, Quantized)
+    return is_array and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"

@@ -14,6 +14,14 @@ HEADROOM = 4
 FAINTEST = 2**-8  # of the largest channel: a fainter one would keep under 13 bits
 
 
+class Quantized(np.ndarray):
+    """What `quantize` returns in fixed point. It is scaled already, and must not be again."""
+
+
+def is_quantized(samples: Any) -> bool:
+    return isinstance(samples, Quantized) and samples.dtype.kind == "i"
+
+
 def peak(samples: Array) -> float:
     return max(abs(float(samples.max())), abs(float(samples.min())))
 
@@ -82,14 +90,17 @@ class Quantizer:
         if samples.dtype.kind == "f" and np.count_nonzero(np.isfinite(samples)) < samples.size:
             raise BadSampleError(int(np.argmin(np.isfinite(samples).all(axis=1))))
         if self._takes_counts and np.can_cast(samples.dtype, np.int16):
-            return samples.astype(self._type, order="C", copy=False)
-        counts = np.rint(np.multiply(samples, self.unit, dtype=np.float64))
+            return np.ascontiguousarray(samples, self._type)
+        unit = 1 if is_quantized(samples) else self.unit
+        counts = np.rint(np.multiply(np.asarray(samples), unit, dtype=np.float64))
         np.minimum(np.maximum(counts, -self._rail, out=counts), self._rail - 1, out=counts)
         return counts.astype(self._type, order="C")
 
     def clipped(self, samples: Array) -> int:
         """How many of these values lie beyond the rails."""
-        if not (self._fixed and samples.size and peak(samples) * self.unit.max() > self._rail):
+        if not self._fixed or not samples.size or is_quantized(samples):
+            return 0
+        if peak(samples) * self.unit.max() <= self._rail:
             return 0
         return int(np.count_nonzero(abs(samples * self.unit) > self._rail))
 

@@ -1,5 +1,8 @@
+from copy import copy
+
 import numpy as np
 import pytest
+from sklearn.base import clone
 from zoo import DEVICE_FORMATS, FILTERS, LEARNERS
 
 import lobekit
@@ -183,3 +186,11 @@ def test_a_change_that_cannot_reach_a_fitted_model_is_refused(model, change):
 def test_bad_parameters_name_their_cause(parameters, inputs, cause):
     with pytest.raises(ValueError, match=cause):
         LCA(**parameters).fit(np.ones((1, inputs)))
+
+
+def test_quantized_rows_are_not_scaled_again(model):
+    model.partial_fit(X)
+    rows, twin = model.quantize(X), copy(model)
+    np.testing.assert_array_equal(model.transform(rows[:50]), model.transform(X[:50]))
+    np.testing.assert_array_equal(model.stream_raw(rows), twin.stream_raw(X))
+    assert clone(model).partial_fit(rows).to_bytes() == clone(model).partial_fit(X).to_bytes()
