@@ -20,6 +20,7 @@ class Component:
     main_frequency: float  # in hertz, or in cycles a sample for a model without a rate
     strongest_channel: str
     beats_per_minute: float | None  # of a regular pulse, such as a heart's
+    uncertainty: float | None  # its estimated error in radians, if the learner separates
 
 
 def summarize(model: Learner, X: ArrayLike) -> list[Component]:
@@ -31,7 +32,7 @@ def summarize(model: Learner, X: ArrayLike) -> list[Component]:
     powers = variances * (mixing**2).sum(axis=0)
     standard = (outputs - outputs.mean(axis=0)) / np.sqrt(np.where(variances > 0, variances, 1))
     frequencies, density = spectrum(outputs, model.sample_rate)
-    names = channel_names(model)
+    names, errors = channel_names(model), getattr(model, "uncertainty_", None)
     return [
         Component(
             variance_share=float(powers[i] / (powers.sum() or 1)),
@@ -39,6 +40,7 @@ def summarize(model: Learner, X: ArrayLike) -> list[Component]:
             main_frequency=float(frequencies[density[:, i].argmax()]),
             strongest_channel=names[abs(mixing[:, i]).argmax()],
             beats_per_minute=_beat(outputs[:, i], model.sample_rate),
+            uncertainty=None if errors is None else float(errors[i]),
         )
         for i in range(outputs.shape[1])
     ]

@@ -12,6 +12,7 @@ from lobekit.estimators.learner import Learner
 from lobekit.summary import Component
 
 MOST_TABLE_ROWS = 32
+TITLES = ("component", "variance", "kurtosis", "frequency", "strongest in", "error", "beats/min")
 
 
 def print_components(model: Estimator, components: Sequence[Component]) -> None:
@@ -23,13 +24,14 @@ def print_components(model: Estimator, components: Sequence[Component]) -> None:
             f"{each.kurtosis:.1f}",
             f"{float(f'{each.main_frequency:.3g}'):g} {unit}",
             each.strongest_channel,
+            "" if each.uncertainty is None else f"{each.uncertainty:.2f}",
             f"{each.beats_per_minute:.0f}" if each.beats_per_minute else "",
         )
         for index, each in enumerate(components[:MOST_TABLE_ROWS])
     ]
-    header = ("component", "variance", "kurtosis", "main frequency", "strongest in", "beats/min")
-    width = len(header) if any(row[-1] for row in rows) else -1
-    terminal.print_table(header[:width], [row[:width] for row in rows])
+    columns = [column for column in zip(TITLES, *rows, strict=True) if any(column[1:])]
+    titles, *cells = zip(*columns, strict=True)
+    terminal.print_table(titles, cells)
     if len(components) > len(rows):
         print(f"and {len(components) - len(rows)} more, which --json lists")
 

@@ -122,7 +122,9 @@ class Learner(Estimator):
             super()._fit(recording)
             passes, settled = 1, True
         else:
-            with Rows(self, recording, np.random.default_rng(self.random_state or 0)) as rows:
+            seed = self.random_state or 0
+            seed = seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
+            with Rows(self, recording, np.random.default_rng(seed)) as rows:
                 rows.gather()
                 passes, settled = self._solve(rows)
             self.n_samples_seen_, exclude = rows.given, self.__dict__.get("exclude")
@@ -131,9 +133,8 @@ class Learner(Estimator):
                 self.exclude = exclude
         self.n_iter_ = passes
         if not (settled and self.converged_):
-            advice = (
-                "the recording does not tell all its sources apart" if settled else "raise max_iter"
-            )
+            advice = "some components may be mixtures, and a longer recording may help"
+            advice = "raise max_iter" if self.converged_ else advice
             message = (
                 f"{type(self).__name__} has not converged in {passes} pass{'es' * (passes > 1)}"
             )

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT-0
 cmake_minimum_required(VERSION 3.13)
 project(eeg C)
 

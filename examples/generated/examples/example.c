@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT-0 */
 /* Reads rows of 4 numbers from standard input, and prints each row's outputs. */
 #include <stdio.h>
 

@@ -15,7 +15,7 @@
 #define EEG_RATE(value) ((eeg_real)((value) * 2147483648.0))
 
 /* A checkpoint holds the state up to here; what follows is derived from it. */
-#define EEG_SAVED_BYTES 396
+#define EEG_SAVED_BYTES 1096
 
 typedef enum {
     EEG_TRUST,
@@ -84,14 +84,63 @@ EEG_INLINE void eeg_highpass_respond(eeg_state *s, const eeg_real *x, eeg_real *
 
 static void eeg_highpass_restart(eeg_state *s) { eeg_zero(&s->highpass, sizeof s->highpass); }
 
-/* ---- ica ------------------------------------------------------------------------------------ */
+/* ---- temporal ------------------------------------------------------------------------------- */
 
-/* The matrix W is kept as columns of about unit length and a gain for each channel, so that
- * precision does not depend on any channel's level.
- * Columns are Q27 and shorter than 4; levelled inputs are Q15 and clipped at 2^15. A sum
- * of 4 such products fits 64 bits.
- */
-EEG_INLINE eeg_real eeg_ica_level(eeg_real x, eeg_real gain)
+/* ICA for time series. Output i keeps V[i], the covariance of all outputs as seen through its own
+ * predictor and weighted by how quiet it is, and B[i], their correlation with a bend that suits
+ * its distribution. Sources are separate when V[i][i][j] + B[i][j] = 0 for all j != i.
+ * In each array, the last index is i. Times are in units of 64 samples. */
+#define EEG_TEMPORAL_ORDER 4
+#define EEG_TEMPORAL_HIDDEN_BITS 3
+#define EEG_TEMPORAL_LEAK_BITS 6
+#define EEG_TEMPORAL_LOOKAHEAD 7
+#define EEG_TEMPORAL_LONGEST_PERIOD 16
+#define EEG_TEMPORAL_YOUNG_PERIOD 2
+#define EEG_TEMPORAL_DITHER_SHIFT 0
+#define EEG_TEMPORAL_RELEASE 107374182 /* 0.05 */
+#define EEG_TEMPORAL_PER_OTHER 715827883 /* 0.3333 */
+#define EEG_TEMPORAL_FLOOR 20972 /* 0.02 */
+#define EEG_TEMPORAL_BOOST 157286 /* 0.15 */
+#define EEG_TEMPORAL_PIVOT 823132 /* 0.785 */
+#define EEG_TEMPORAL_PEAKED 62914560 /* 60 */
+#define EEG_TEMPORAL_PEAKED_LIMIT 5242880 /* 5 */
+#define EEG_TEMPORAL_KNEE 262144 /* 0.25 */
+#define EEG_TEMPORAL_FLAT 26214400 /* 25 */
+#define EEG_TEMPORAL_FLAT_LIMIT 576717 /* 0.55 */
+#define EEG_TEMPORAL_FLAT_CLIP 3145728 /* 3 */
+#define EEG_TEMPORAL_LONGEST_STEP 131072 /* 0.125 */
+#define EEG_TEMPORAL_DAMPING 26214 /* 0.025 */
+#define EEG_TEMPORAL_CAUTION 209715 /* 0.2 */
+#define EEG_TEMPORAL_TINY 256 /* 0.0002441 */
+#define EEG_TEMPORAL_LARGEST 2097152000 /* 2000 */
+#define EEG_TEMPORAL_FAINT 786432 /* 0.75 */
+#define EEG_TEMPORAL_LEAST_NEWS 209715 /* 0.2 */
+#define EEG_TEMPORAL_DEAD 4096 /* 0.003906 */
+#define EEG_TEMPORAL_STUCK 65536 /* 0.0625 */
+#define EEG_TEMPORAL_ILLUSION 1363149 /* 1.3 */
+#define EEG_TEMPORAL_AMNESIA 7340032 /* 7 */
+#define EEG_TEMPORAL_UNSURE 20300431 /* 19.36 */
+#define EEG_TEMPORAL_DIAGONAL 1520435 /* 1.45 */
+#define EEG_TEMPORAL_GREATEST_GAIN 2096896 /* 2 */
+#define EEG_TEMPORAL_SAMPLE 16384 /* 0.01562 */
+#define EEG_TEMPORAL_SEARCHING 13107200 /* 12.5 */
+#define EEG_TEMPORAL_FOUND 5075108 /* 4.84 */
+#define EEG_TEMPORAL_INFANCY 786432 /* 0.75 */
+#define EEG_TEMPORAL_STEADYING 2097152 /* 2 */
+#define EEG_TEMPORAL_MOST_ALIKE 838861 /* 0.8 */
+#define EEG_TEMPORAL_FIRST_MEMORY 196608 /* 0.1875 */
+#define EEG_TEMPORAL_LONGEST_MEMORY 1073741824 /* 1024 */
+#define EEG_TEMPORAL_SLOWING 1966080 /* 1.875 */
+#define EEG_TEMPORAL_POWER_LIMIT 16777216 /* 16 */
+#define EEG_TEMPORAL_MEAN 1073741824 /* 0.5 */
+#define EEG_TEMPORAL_START_BITS 4
+#define EEG_TEMPORAL_HUGE 268435456
+#define EEG_TEMPORAL_SLACK 4194304
+#define EEG_TEMPORAL_RESTRAINT 128
+
+/* W is kept as columns of about unit length and a gain for each channel, so that precision does
+ * not depend on any channel's level. Columns are Q27, and levelled inputs Q15. */
+EEG_INLINE eeg_real eeg_temporal_level(eeg_real x, eeg_real gain)
 {
     if (gain <= 0)
         return eeg_saturate(x >> -gain, 31);
@@ -100,9 +149,9 @@ EEG_INLINE eeg_real eeg_ica_level(eeg_real x, eeg_real gain)
 }
 
 /* Two rows at a time, which halves the loads of x. */
-EEG_INLINE void eeg_ica_multiply(const eeg_state *s, const int32_t *x, int32_t *EEG_RESTRICT y)
+EEG_INLINE void eeg_temporal_multiply(const eeg_state *s, const int32_t *x, int32_t *EEG_RESTRICT y)
 {
-    const int32_t *row = (const int32_t *)s->ica.columns;
+    const int32_t *row = (const int32_t *)s->temporal.columns;
     EEG_UNROLL_FEW
     for (int i = 0; i < 2; i++, row += 2, y += 2) {
         int64_t even = 0, odd = 0;
@@ -118,85 +167,76 @@ EEG_INLINE void eeg_ica_multiply(const eeg_state *s, const int32_t *x, int32_t *
     }
 }
 
-/* W += grow W + left right' W, for 2 pairs of vectors stored one after another
+/* W += grow W + left right' W
  * right is no longer than 2^3, so a scaled product with a column fits 32 bits.
  * Loads are grouped, since one that follows another takes a single cycle. */
-static void eeg_ica_update(eeg_state *s, const int32_t *grow, const int32_t *left, const int32_t *right)
+static void eeg_temporal_update(eeg_state *s, int32_t grow, const int32_t *left, const int32_t *right)
 {
-    int32_t factors[4][3];
+    int32_t pulls[4];
     EEG_UNROLL_FEW
-    for (int i = 0; i < 4; i++) {
-        factors[i][0] = 2 * grow[i];
-        factors[i][1] = eeg_fit(eeg_mac(0, left[i], 4));
-        factors[i][2] = eeg_fit(eeg_mac(0, left[4 + i], 4));
-    }
+    for (int i = 0; i < 4; i++)
+        pulls[i] = eeg_fit(eeg_mac(0, left[i], 4));
 
     EEG_UNROLL_FEW
     for (int j = 0; j < 4; j++) {
-        int32_t *column = s->ica.columns[j];
-        int64_t sum0 = 0, sum1 = 0;
+        int32_t *column = s->temporal.columns[j];
+        int64_t sum = 0;
         EEG_UNROLL_FAR
         for (int i = 0; i < 4; i++) {
-            const int32_t value = column[i], right0 = right[i], right1 = right[4 + i];
+            const int32_t value = column[i], factor = right[i];
             EEG_FENCE();
-            sum0 = eeg_mac(sum0, value, right0);
-            sum1 = eeg_mac(sum1, value, right1);
+            sum = eeg_mac(sum, value, factor);
         }
-        const int32_t along0 = eeg_fit(sum0 >> 21);
-        const int32_t along1 = eeg_fit(sum1 >> 21);
+        const int32_t along = eeg_fit(sum >> 21);
         EEG_UNROLL_FAR
         for (int i = 0; i < 4; i++) {
-            const int32_t old = column[i], growth = factors[i][0];
-            const int32_t pull0 = factors[i][1], pull1 = factors[i][2];
+            const int32_t old = column[i], pull = pulls[i];
             EEG_FENCE();
-            int32_t value = eeg_mac_high(old, old, growth);
-            value = eeg_mac_high(value, along0, pull0);
-            value = eeg_mac_high(value, along1, pull1);
-            column[i] = value;
+            column[i] = eeg_mac_high(eeg_mac_high(old, old, 2 * grow), along, pull);
         }
     }
 }
 
-EEG_INLINE void eeg_ica_respond(eeg_state *s, const eeg_real *x, eeg_real *y)
+EEG_INLINE void eeg_temporal_respond(eeg_state *s, const eeg_real *x, eeg_real *y)
 {
     eeg_real levelled[4];
     EEG_UNROLL
     for (int j = 0; j < 4; j++)
-        levelled[j] = eeg_ica_level(x[j], s->ica.gains[j]);
-    eeg_ica_multiply(s, levelled, y);
+        levelled[j] = eeg_temporal_level(x[j], s->temporal.gains[j]);
+    eeg_temporal_multiply(s, levelled, y);
 }
 
-EEG_INLINE eeg_real eeg_ica_power(const eeg_real *u)
+EEG_INLINE eeg_real eeg_temporal_power(const eeg_real *u)
 {
     int64_t sum = 0;
     EEG_UNROLL
     for (int i = 0; i < 4; i++)
         sum = eeg_mac(sum, u[i] >> 6, u[i] >> 6);
-    return eeg_scale(eeg_fit(sum >> 9), EEG_RATE(0.5));
+    return eeg_scale(eeg_fit(sum >> 9), EEG_TEMPORAL_MEAN);
 }
 
 /* Copies y to u, halved until it is no glitch. Returns how often. */
-EEG_INLINE int eeg_ica_tame(const eeg_real *y, eeg_real *u, eeg_real *power)
+EEG_INLINE int eeg_temporal_tame(const eeg_real *y, eeg_real *u, eeg_real *power)
 {
     int halvings = 0;
     EEG_UNROLL
     for (int i = 0; i < 4; i++)
         u[i] = y[i];
-    while ((*power = eeg_ica_power(u)) > EEG_SIGNAL(16)) {
+    while (EEG_SELDOM((*power = eeg_temporal_power(u)) > EEG_TEMPORAL_POWER_LIMIT)) {
+        int more = 0;
+        for (eeg_real left = *power; left > EEG_TEMPORAL_POWER_LIMIT; left = eeg_shift(left, -2))
+            more++;
         for (int i = 0; i < 4; i++)
-            u[i] = eeg_shift(u[i], -1);
-        halvings++;
+            u[i] = eeg_shift(u[i], -more);
+        halvings += more;
     }
     return halvings;
 }
 
-EEG_INLINE eeg_real eeg_ica_square(const eeg_real *column)
-{
-    return eeg_dot(column, column, 4, -14);
-}
+EEG_INLINE eeg_real eeg_temporal_square(const eeg_real *column) { return eeg_dot(column, column, 4, -14); }
 
 /* Halves or doubles column j, and makes up for it in the gain while that stays in range. */
-EEG_RARE void eeg_ica_rescale(eeg_ica_state *m, uint32_t j, int doublings)
+EEG_RARE void eeg_temporal_rescale(eeg_temporal_state *m, uint32_t j, int doublings)
 {
     const eeg_real gain = m->gains[j] - doublings;
     for (int i = 0; i < 4; i++)
@@ -206,392 +246,627 @@ EEG_RARE void eeg_ica_rescale(eeg_ica_state *m, uint32_t j, int doublings)
 }
 
 /* Brings column j back to about unit length. If it is blank, starts it and returns 0. */
-EEG_RARE int eeg_ica_normalise(eeg_ica_state *m, uint32_t j, eeg_real x)
+EEG_RARE int eeg_temporal_normalise(eeg_temporal_state *m, uint32_t j, eeg_real x)
 {
-    int blank = 1;
-    for (int i = 0; i < 4; i++)
-        blank &= m->columns[j][i] == 0;
-    if (blank) {
-        if (x != 0) {
-            m->taut = 1; /* the input has gained a dimension */
-            /* Too loud on purpose: shrinking is quick, growing slow. */
+    if (eeg_silent(m->columns[j], 4)) {
+        if (x != 0) { /* a new dimension, too loud on purpose: shrinking is quick, growing slow */
+            m->restraint = 1;
             m->columns[j][j] = 134217728;
-            m->gains[j] = eeg_leading_zeros((uint32_t)eeg_abs(x)) - 12;
+            m->gains[j] = EEG_TEMPORAL_START_BITS + eeg_leading_zeros((uint32_t)eeg_abs(x)) - 16;
         }
         return 0;
     }
-    while (eeg_ica_square(m->columns[j]) >= EEG_SIGNAL(4))
-        eeg_ica_rescale(m, j, -1);
-    while (eeg_ica_square(m->columns[j]) < EEG_SIGNAL(0.25))
-        eeg_ica_rescale(m, j, 1);
+    while (eeg_temporal_square(m->columns[j]) >= EEG_SIGNAL(4))
+        eeg_temporal_rescale(m, j, -1);
+    while (eeg_temporal_square(m->columns[j]) < EEG_SIGNAL(0.25))
+        eeg_temporal_rescale(m, j, 1);
     return 1;
 }
 
 /* Shrinks W along column j, by between an eighth and a half.
  * Inline, so that its vectors share the stack with a step's own. */
-EEG_INLINE void eeg_ica_restrain(eeg_state *s, uint32_t j)
+EEG_INLINE void eeg_temporal_restrain(eeg_state *s, uint32_t j)
 {
-    eeg_real left[8] = {0}, right[8] = {0};
-    const eeg_real grow[4] = {0};
-    const int boost = eeg_ica_square(s->ica.columns[j]) < EEG_ONE ? 2 : 0;
+    eeg_real left[4], right[4];
+    const int boost = eeg_temporal_square(s->temporal.columns[j]) < EEG_ONE ? 2 : 0;
     for (int i = 0; i < 4; i++) {
-        left[i] = -eeg_shift(s->ica.columns[j][i], -1 + boost);
-        right[i] = eeg_shift(s->ica.columns[j][i], -5);
+        left[i] = -eeg_shift(s->temporal.columns[j][i], -1 + boost);
+        right[i] = eeg_shift(s->temporal.columns[j][i], -5);
     }
-    eeg_ica_update(s, grow, left, right);
+    eeg_temporal_update(s, 0, left, right);
 }
 
-/* Looks after one column, each in turn. */
-EEG_INLINE void eeg_ica_maintain(eeg_state *s, const eeg_real *x, int loud)
+/* Looks after one column, each in turn. Returns whether W had to be restrained. */
+EEG_INLINE int eeg_temporal_maintain(eeg_state *s, const eeg_real *x, int loud)
 {
-    eeg_ica_state *m = &s->ica;
+    eeg_temporal_state *m = &s->temporal;
     const uint32_t j = m->turn < 4 ? m->turn : 0;
-    const eeg_real square = eeg_ica_square(m->columns[j]);
+    const eeg_real square = eeg_temporal_square(m->columns[j]);
 
     m->turn = j + 1;
-    if ((square < EEG_SIGNAL(0.25) || square >= EEG_SIGNAL(4)) && !eeg_ica_normalise(m, j, x[j]))
-        return;
+    if ((square < EEG_SIGNAL(0.25) || square >= EEG_SIGNAL(4)) && !eeg_temporal_normalise(m, j, x[j]))
+        return 0;
     /* A quiet output made of huge terms means dependent channels. The direction that no signal
      * reaches must not grow until it drowns the others in rounding. */
-    eeg_real level = eeg_abs(eeg_ica_level(x[j], m->gains[j]));
-    if (m->taut) /* runs down to 1 once the channels no longer cancel */
-        m->taut = level > 4194304 ? 128 : m->taut - (m->taut > 1);
-    for (; !loud && level > 268435456; level -= eeg_shift(level, -2)) {
-        eeg_ica_restrain(s, j);
-        m->taut = 128;
-    }
-}
-
-/* About how many samples it takes to bring one sample's worth of news. */
-EEG_INLINE eeg_real eeg_ica_stride(const eeg_ica_state *m) { return EEG_ONE + m->lag; }
-
-/* The longer the stride, the more a block's level wanders by itself. */
-EEG_INLINE int eeg_ica_is_loud(const eeg_ica_state *m, eeg_real level)
-{
-    return level > eeg_min(EEG_SIGNAL(2) + m->lag, EEG_SIGNAL(3));
-}
-
-/* Whether more than 2^-bits of the patience is spent. */
-EEG_INLINE int eeg_ica_strained(const eeg_ica_state *m, int bits)
-{
-    return m->strain > eeg_shift(eeg_ica_stride(m), -bits);
-}
-
-/* Adds a sample to the watchdog's block. Returns whether that completes it. */
-EEG_INLINE int eeg_ica_observe(eeg_ica_state *m, const eeg_real *u, eeg_real power)
-{
-    eeg_real change[4];
-    EEG_UNROLL
-    for (int i = 0; i < 4; i++) {
-        change[i] = u[i] - m->previous[i];
-        m->previous[i] = u[i];
-    }
-    m->energy += eeg_shift(power, -5);
-    m->roughness += eeg_shift(eeg_ica_power(change), -5);
-    m->tick = (m->tick + 1) & 31;
-    return m->tick == 0;
-}
-
-/* Closes a block. Returns whether the signal has changed for good. */
-EEG_RARE int eeg_ica_judge(eeg_ica_state *m, eeg_real weight, int faded)
-{
-    const eeg_real level = m->energy;
-
-    if (level < EEG_SIGNAL(0.015625)) {
-        m->strain += 4474 /* 0.004267 */;
-    } else {
-        /* White samples have a roughness of twice their level. */
-        const eeg_real smoothness = eeg_div(level, eeg_max(m->roughness, eeg_scale(level, 71582788 /* 0.03333 */)));
-        const eeg_real news = eeg_max(smoothness - EEG_SIGNAL(0.5), 0) - m->lag, vote = 13422 /* 0.0128 */;
-        const int loud = eeg_ica_is_loud(m, level);
-        if (loud && news > eeg_shift(eeg_ica_stride(m), 2)) {
-            m->strain += eeg_shift(vote, -3); /* far smoother than usual: a DC step, soon filtered out */
-        } else {
-            const eeg_real pace = eeg_min(eeg_max(weight, EEG_RATE(0.000244140625)), EEG_RATE(0.015625));
-            m->strain += loud || faded || m->shock ? vote : -vote;
-            m->lag += eeg_scale(news, eeg_shift(pace, 5));
-        }
-    }
-    m->level = level;
-    m->energy = m->roughness = 0;
-    m->strain = eeg_max(m->strain, 0);
-    /* A young matrix has little to lose, and so less patience. */
-    if (eeg_scale(eeg_ica_stride(m), weight) > 524 /* 0.0005 */)
-        return eeg_ica_strained(m, 2);
-    return eeg_ica_strained(m, 0);
-}
-
-EEG_INLINE int eeg_ica_pausing(const eeg_ica_state *m, eeg_real power)
-{
-    return eeg_max(m->level, power) < EEG_SIGNAL(0.015625);
-}
-
-/* Whether a sample belongs to a long burst, or to a shock and the ringing that follows it.
- * While W is a child, loud samples are more likely its own fault, unless they come suddenly.
- * Shocks that keep coming, in blocks of ordinary level, are a spiky source. */
-EEG_INLINE int eeg_ica_disturbed(eeg_ica_state *m, int halvings, int child)
-{
-    const int ordinary = m->level >= EEG_SIGNAL(0.015625) && !eeg_ica_is_loud(m, m->level);
-    const int sudden = ordinary ? !eeg_ica_strained(m, 5) : !child;
-    if (halvings >= 3 && sudden)
-        m->shock = m->shock < 144 ? m->shock + 48 : 192;
-    if (eeg_ica_is_loud(m, m->level))
-        return m->shock || (!child && eeg_ica_strained(m, 5));
-    if (!m->shock)
+    const eeg_real level = eeg_abs(eeg_temporal_level(x[j], m->gains[j]));
+    if (m->restraint) /* runs down to 1 once the channels no longer cancel */
+        m->restraint = level > EEG_TEMPORAL_SLACK ? EEG_TEMPORAL_RESTRAINT : m->restraint - (m->restraint > 1);
+    if (loud || level <= EEG_TEMPORAL_HUGE)
         return 0;
-    m->shock--;
+    eeg_temporal_restrain(s, j);
+    m->restraint = EEG_TEMPORAL_RESTRAINT;
     return 1;
 }
 
-/* (1 + mu(n)) / n, where mu is amnesic with n1 = 0, n2 = 0, c = 0.5. */
-EEG_INLINE eeg_real eeg_ica_weight(uint32_t n)
+#define EEG_TEMPORAL_ODD 3145728 /* 3 */
+#define EEG_TEMPORAL_ODD_AT_LEAST 16384 /* 0.01562 */
+#define EEG_TEMPORAL_ODD_AT_MOST 629146 /* 0.6 */
+#define EEG_TEMPORAL_PAUSE 786432 /* 0.75 */
+#define EEG_TEMPORAL_FIRST_USUAL 262144 /* 0.25 */
+#define EEG_TEMPORAL_PATIENCE 3145728 /* 3 */
+#define EEG_TEMPORAL_TOLERANCE 209715200 /* 200 */
+#define EEG_TEMPORAL_HALF_KNEE 131072 /* 0.125 */
+#define EEG_TEMPORAL_HALF_LOUDEST 16777216 /* 16 */
+#define EEG_TEMPORAL_PER_SAMPLE 16777216 /* 0.007812 */
+#define EEG_TEMPORAL_USUAL_BLOCKS 90
+#define EEG_TEMPORAL_SHOCK_HALVINGS 2
+#define EEG_TEMPORAL_REST 16
+#define EEG_TEMPORAL_BLOCK 256
+#define EEG_TEMPORAL_LONGEST_REST 12288
+
+/* The odd blocks that it takes to start over: more, the more the level varies by itself. */
+EEG_INLINE eeg_real eeg_temporal_patience(const eeg_temporal_state *m)
 {
-    eeg_real base = 0, slope = 402653184;
-    const eeg_real weight = base + slope / (int32_t)n;
-    return eeg_min(weight, 268435455) << 3;
+    return EEG_TEMPORAL_PATIENCE + eeg_mul(m->usual, EEG_TEMPORAL_TOLERANCE);
 }
 
-/* Whitening is W <- (1 + w / 2) W - shrink u u' W, where shrink = w / (2 + 1.5 w |u|^2). */
-EEG_INLINE eeg_real eeg_ica_shrink(eeg_real w, eeg_real power)
+/* Closes a block. Strain counts the loud ones upward, and the quiet ones downward. */
+EEG_RARE void eeg_temporal_judge(eeg_temporal_state *m)
 {
-    return eeg_div(w, EEG_SIGNAL(2) + eeg_mul(eeg_scale(EEG_SIGNAL(6), w), power));
-}
-
-/* A quarter of output i's score: a clipped ramp less its linear part. Also fits it to u. */
-EEG_INLINE eeg_real eeg_ica_score(eeg_ica_state *m, int i, eeg_real u, eeg_real rate)
-{
-    const eeg_real sharpness = m->sharpness[i];
-    const eeg_real ramp = eeg_mul(sharpness, u) - m->median[i];
-    const eeg_real clipped = eeg_clip(ramp, EEG_ONE);
-    const eeg_real bend = clipped - eeg_mul(m->line[i], u);
-    m->median[i] += eeg_scale(clipped, rate);
-    m->line[i] += eeg_scale(bend, eeg_mul(rate, u));
-    m->slope[i] += eeg_scale((clipped == ramp ? sharpness : 0) - m->slope[i], rate);
-    return eeg_mul(bend, m->newton[i]);
-}
-
-/* W <- W + mu [a (I - u u') - (1 - a) p u' + a u p'] W, with a = 3/7 and p the scores.
- * mu < 0.04, mu |u|^2 <= 1/4 and |p| <= 8 + 10 |u|, so every rate here stays below one.
- */
-EEG_INLINE void eeg_ica_adapt(eeg_state *s, const eeg_real *u, eeg_real power, eeg_real w)
-{
-    eeg_ica_state *m = &s->ica;
-    eeg_real grow[4], left[8], right[8], push[4];
-    eeg_real *const pull = left + 4, *const p = right + 4;
-    const eeg_real fit_rate = m->fit_rate;
-    eeg_real mu = m->step;
-
-    m->spread += eeg_scale(eeg_abs(power - EEG_ONE) - m->spread, fit_rate);
-    w = eeg_max(w, eeg_scale(mu, 1840700270 /* 0.8571 */));
-    while (eeg_scale(power, mu) > EEG_SIGNAL(0.0625))
-        mu = eeg_shift(mu, -1);
-    const eeg_real shrink = eeg_ica_shrink(w, power);
-    /* Large steps lengthen W to second order, so they need less of whitening's growth. */
-    const eeg_real heat = eeg_mul(eeg_scale(power, mu), EEG_ONE);
-    const eeg_real swell = eeg_shift(w, -1) - eeg_mul(eeg_shift(mu, 2), heat);
-    const eeg_real push_rate = eeg_mul(mu, 2396745 /* 2.286 */);
-    const eeg_real pull_rate = eeg_mul(mu, 1797559 /* 1.714 */);
-    EEG_UNROLL_FEW
-    for (int i = 0; i < 4; i++) {
-        right[i] = u[i];
-        p[i] = eeg_ica_score(m, i, u[i], fit_rate);
-        push[i] = eeg_mul(push_rate, p[i]);
-        pull[i] = eeg_mul(pull_rate, u[i]);
-        left[i] = eeg_mul(-shrink, u[i]) - push[i];
-        /* The scores' part of the diagonal is taken out again: scale is whitening's business. */
-        grow[i] = swell + eeg_clip(eeg_mul(eeg_shift(push[i], -2), u[i]), EEG_RATE(0.25));
-    }
-
-    /* The step off the diagonal, applied to a vector of ones. */
-    eeg_real u_sum = u[0], p_sum = p[0];
-    EEG_UNROLL
-    for (int i = 1; i < 4; i++) {
-        u_sum += u[i];
-        p_sum += p[i];
-    }
-    EEG_UNROLL
+    eeg_real expected = 0;
     for (int i = 0; i < 4; i++)
-        m->drift[i] += eeg_scale(u_sum - u[i], left[i]) + eeg_scale(p_sum - p[i], pull[i]);
-    m->taught = 1;
+        expected += eeg_min(m->size[i], EEG_TEMPORAL_HALF_LOUDEST) + eeg_shift(EEG_ONE - m->inside[i], 1);
+    const eeg_real departure = eeg_signed_div(m->level - expected, m->level + expected + EEG_TEMPORAL_ODD_AT_LEAST);
+    /* Smooth signals swell and fade by themselves, and give a rotation away by their spectra. */
+    const eeg_real smooth = EEG_ONE - m->news, least = EEG_TEMPORAL_ODD_AT_LEAST + eeg_shift(eeg_mul(smooth, smooth), -2);
+    const eeg_real odd = eeg_min(eeg_max(eeg_mul(m->usual, EEG_TEMPORAL_ODD), least), EEG_TEMPORAL_ODD_AT_MOST);
+    if (departure > odd)
+        m->strain += EEG_ONE;
+    else if (departure < -odd && !m->rest)
+        m->strain -= departure < -EEG_TEMPORAL_PAUSE ? EEG_SIGNAL(0.25) : EEG_ONE;
+    else
+        m->strain -= eeg_clip(m->strain, EEG_ONE);
+    m->level = 0;
+    m->tick = 0;
 
-    eeg_ica_update(s, grow, left, right);
+    if (eeg_abs(m->strain) < EEG_SIGNAL(2) && departure > -EEG_TEMPORAL_PAUSE) {
+        m->blocks += m->blocks < EEG_TEMPORAL_USUAL_BLOCKS;
+        m->usual += eeg_scale(eeg_min(eeg_abs(departure), odd) - m->usual, eeg_ratio(3, (eeg_real)(m->blocks + 5)));
+    }
 }
 
-/* Suits each score to its output's contrast, which is zero for a Gaussian.
- * Returns the mean contrast, and in *found the share of outputs that are clearly sources. */
-EEG_INLINE eeg_real eeg_ica_reshape(eeg_ica_state *m, eeg_real *found)
+/* Takes outputs that needed so many halvings. Returns 1 if the signal has changed for good. */
+EEG_INLINE int eeg_temporal_sees_change(eeg_temporal_state *m, const eeg_real *y, int halvings)
 {
-    const eeg_real pace = eeg_shift(eeg_min(m->fit_rate, EEG_RATE(0.00390625)), 7);
-    eeg_real clear = 0, total = 0;
+    const uint32_t rest = m->rest;
+    if (halvings >= (rest ? 1 : EEG_TEMPORAL_SHOCK_HALVINGS)) {
+        /* Filters ring for longer after a longer shock. */
+        m->rest = rest + 2 > EEG_TEMPORAL_REST ? rest + 2 : EEG_TEMPORAL_REST;
+        if ((eeg_real)rest * (2 * EEG_TEMPORAL_SAMPLE) > m->age) /* there is little to lose */
+            return 1;
+    } else if (rest) {
+        m->rest--;
+    }
 
-    m->strongest = 0;
+    /* A step in DC shifts the outputs without making them rougher, and is soon filtered out. */
+    eeg_real total = 0;
+    EEG_UNROLL
     for (int i = 0; i < 4; i++) {
-        m->line[i] = eeg_clip(m->line[i], EEG_SIGNAL(1.25));
-        const eeg_real contrast = m->slope[i] - m->line[i];
-        eeg_real size = eeg_min(eeg_abs(contrast), EEG_SIGNAL(0.5625));
-        /* A spike at zero inflates the contrast far beyond the true slope. */
-        const eeg_real slope = contrast > EEG_SIGNAL(1.25) ? EEG_SIGNAL(0.25) : eeg_max(size, EEG_SIGNAL(0.125));
-        const eeg_real newton = eeg_div(EEG_SIGNAL(0.25), slope);
-        m->newton[i] = contrast < 0 ? -newton : newton;
-
-        const eeg_real wanted = EEG_ONE + eeg_mul(contrast, EEG_SIGNAL(12));
-        m->sharpness[i] += eeg_scale(eeg_min(eeg_max(wanted, EEG_SIGNAL(1.125)), EEG_SIGNAL(14)) - m->sharpness[i], pace);
-
-        m->strongest = eeg_max(m->strongest, size);
-        if (contrast < 0)
-            size = eeg_min(eeg_shift(size, 1), EEG_SIGNAL(0.5625));
-        clear += eeg_min(size, EEG_SIGNAL(0.1875));
-        total += size;
+        const eeg_real seen = rest ? eeg_shift(m->past[0][i], -2) - eeg_shift(m->past[1][i], -2) : eeg_shift(y[i], -1);
+        const eeg_real size = eeg_min(eeg_abs(seen), EEG_TEMPORAL_HALF_LOUDEST);
+        total += size < EEG_TEMPORAL_HALF_KNEE ? size : size + EEG_ONE;
     }
-    *found = eeg_mul(eeg_scale(clear, EEG_RATE(0.25)), 5592405 /* 5.333 */);
-    return eeg_scale(total, EEG_RATE(0.25));
-}
-
-/* Grows older by a block, but slowly while sources are still to be found.
- * Times are in units of 4096 samples. */
-EEG_INLINE void eeg_ica_cool(eeg_ica_state *m, eeg_real found)
-{
-    const eeg_real stride = eeg_ica_stride(m), block = EEG_SIGNAL(0.0078125), squared = eeg_mul(found, found);
-    const eeg_real memory = eeg_min(eeg_mul(stride, EEG_SIGNAL(5.859375)), EEG_SIGNAL(256));
-
-    eeg_real hurry = eeg_div(3976822 /* 0.001852 */, stride);
-    /* Recordings hold a few bursty sources among Gaussians. A large step would lose those
-     * between bursts, and there are no more to wait for. */
-    if (m->lag > EEG_SIGNAL(0.25) && m->strongest > EEG_SIGNAL(0.1875))
-        hurry = eeg_shift(hurry, 4);
-    m->haste = eeg_min(m->haste + hurry, 1717986918 /* 0.8 */);
-    const eeg_real ageing = eeg_max(eeg_mul(block, eeg_mul(squared, squared)), eeg_scale(block, m->haste + EEG_RATE(0.015625)));
-    m->maturity = eeg_min(m->maturity + ageing, memory);
-    if (m->strongest > EEG_SIGNAL(0.0625)) {
-        m->adult |= m->maturity > eeg_mul(stride, EEG_SIGNAL(0.1953125));
-    } else if (m->strongest < 37449 /* 0.03571 */ && !m->adult) {
-        /* Nothing but Gaussians so far: stay ready for what may come. */
-        m->maturity -= eeg_shift(m->maturity, -5);
-        m->haste = 0;
-    }
-    /* Smooth signals have samples to spare, and shallow saddles to leave. */
-    const eeg_real gain = eeg_mul(576717 /* 0.0002686 */, eeg_min(stride, 1782579 /* 1.7 */));
-    m->step = eeg_div(gain, m->maturity + eeg_mul(stride, EEG_SIGNAL(0.013671875)));
-
-    m->window = eeg_min(m->window + block, eeg_mul(stride, EEG_SIGNAL(0.1708984375)));
-    m->fit_rate = eeg_div(EEG_RATE(0.000244140625), m->window);
-}
-
-/* Grows younger if W keeps turning the same way: it is lagging behind the sources. */
-EEG_INLINE void eeg_ica_follow(eeg_ica_state *m)
-{
-    eeg_real sum[4], difference[4];
-
-    /* A block adds less than the other half of the range. */
-    for (int i = 0; i < 4; i++)
-        m->drift[i] = eeg_saturate(m->drift[i], 31);
-    m->epoch += EEG_SIGNAL(0.0078125);
-    if (m->epoch < eeg_shift(m->maturity + m->window, -3))
-        return;
-    m->epoch = 0;
-    for (int i = 0; i < 4; i++) {
-        const eeg_real drift = eeg_clip(m->drift[i], EEG_ONE);
-        sum[i] = drift + m->last_drift[i];
-        difference[i] = drift - m->last_drift[i];
-        m->last_drift[i] = drift;
-        m->drift[i] = 0;
-    }
-    m->same += eeg_shift(eeg_shift(eeg_dot(sum, sum, 4, 8), -1) - m->same, -2);
-    m->other += eeg_shift(eeg_shift(eeg_dot(difference, difference, 4, 8), -1) - m->other, -2);
-    if (m->same > 0) {
-        const eeg_real excess = eeg_max(eeg_div(m->same, m->same + m->other) - 665846 /* 0.635 */, 0);
-        m->maturity -= eeg_mul(m->maturity, eeg_shift(excess, 1));
-    }
-}
-
-/* Whether the outputs have lost their contrast although the sources are still there.
- * The spread of |u|^2 tells: no rotation alters it, but sources that fall calm do. */
-EEG_INLINE int eeg_ica_faded(eeg_ica_state *m, eeg_real contrast)
-{
-    m->best -= eeg_shift(m->best, -10);
-    if (contrast > m->best) {
-        m->best = contrast;
-        m->best_spread = m->spread;
-    }
-    const int present = m->spread > m->best_spread - eeg_shift(m->best_spread, -3);
-    return present && m->best > EEG_SIGNAL(0.125) && contrast < eeg_scale(m->best, EEG_RATE(0.625));
-}
-
-/* The work at the end of each block. Returns whether the sources that were found have faded. */
-EEG_RARE int eeg_ica_review(eeg_ica_state *m)
-{
-    eeg_real found;
-
-    if (!m->taught)
+    m->level += eeg_scale(total, EEG_TEMPORAL_PER_SAMPLE);
+    if (++m->tick < EEG_TEMPORAL_BLOCK)
         return 0;
-    m->taught = 0;
-    if (m->window == 0) {
-        m->window = EEG_SIGNAL(0.03125);
-        for (int i = 0; i < 4; i++) {
-            m->sharpness[i] = EEG_ONE;
-            m->line[i] = m->slope[i] = 713032 /* 0.68 */;
+    eeg_temporal_judge(m);
+    return eeg_abs(m->strain) > eeg_temporal_patience(m) || rest > EEG_TEMPORAL_LONGEST_REST;
+}
+
+#define EEG_TEMPORAL_EPOCH 174763 /* 0.1667 */
+#define EEG_TEMPORAL_HASTE 41943040 /* 40 */
+#define EEG_TEMPORAL_OLDEST 1610612736 /* 1536 */
+#define EEG_TEMPORAL_SCALE 67108864 /* 64 */
+#define EEG_TEMPORAL_SPAN 16777216 /* 16 */
+#define EEG_TEMPORAL_CHANCE 314573 /* 0.3 */
+#define EEG_TEMPORAL_SHARE 262144 /* 0.25 */
+#define EEG_TEMPORAL_TRUSTED 251658 /* 0.24 */
+
+/* Adds the squares of an epoch's steps to each output's variance. Epochs that agree mean a moving
+ * mixture. Returns the share of the memory that still describes it. */
+static eeg_real eeg_temporal_close_epoch(eeg_temporal_state *m)
+{
+    const eeg_real epoch = m->epoch;
+    eeg_real total = 0;
+    for (int i = 0; i < 4; i++) {
+        eeg_real now[4], *before = m->moved_before[i];
+        for (int j = 0; j < 4; j++)
+            now[j] = eeg_clip(m->moved[i][j], EEG_ONE);
+        const eeg_real square = eeg_dot(now, now, 4, 6);
+        const eeg_real usual = eeg_shift(square, -1) + eeg_dot(before, before, 4, 5);
+        const eeg_real faded = eeg_scale(m->variance[i], eeg_ratio(epoch, eeg_shift(m->memory[i], -1) + epoch));
+        m->variance[i] = eeg_min(m->variance[i] - faded + square, EEG_TEMPORAL_SCALE);
+        if (usual > 0)
+            total += eeg_signed_div(eeg_dot(now, before, 4, 6), usual);
+        for (int j = 0; j < 4; j++) {
+            before[j] = now[j];
+            m->moved[i][j] = 0;
         }
     }
-    const eeg_real contrast = eeg_ica_reshape(m, &found);
-    eeg_ica_cool(m, found);
-    eeg_ica_follow(m);
-    return eeg_ica_faded(m, contrast);
+    m->agreement = eeg_shift(eeg_mul(total, EEG_TEMPORAL_SHARE) + m->agreement, -1);
+    m->epoch = 0;
+
+    const eeg_real excess = m->agreement - EEG_TEMPORAL_CHANCE;
+    if (excess <= 0 || epoch < eeg_div(EEG_TEMPORAL_SPAN, m->news))
+        return EEG_ONE;
+    return eeg_div(EEG_ONE, EEG_ONE + eeg_mul(eeg_mul(excess, excess), EEG_TEMPORAL_HASTE));
 }
 
-EEG_INLINE eeg_verdict eeg_ica_learn(eeg_state *s, const eeg_real *x, const eeg_real *y)
+typedef eeg_real eeg_temporal_row[4];
+
+EEG_INLINE void eeg_temporal_copy(eeg_real *EEG_RESTRICT to, const eeg_real *EEG_RESTRICT from)
 {
-    eeg_ica_state *m = &s->ica;
-    eeg_real u[4], power;
-    const int loud = eeg_ica_tame(y, u, &power), quiet = power < EEG_SIGNAL(0.015625);
-    if (quiet && eeg_silent(x, 4))
+    EEG_UNROLL_FAR
+    for (int i = 0; i < 4; i++)
+        to[i] = from[i];
+}
+
+/* rows[n][i] += scalars[n] * factors[i], for one or more rows. */
+EEG_INLINE void eeg_temporal_add_outer(eeg_temporal_row *EEG_RESTRICT rows, int count, const eeg_real *EEG_RESTRICT scalars, const eeg_real *EEG_RESTRICT factors)
+{
+#if EEG_HAS_DSP && defined(__OPTIMIZE__)
+    for (int i = 0; i < 4; i += 4) {
+        const int32_t four[4] = {factors[i], factors[i + 1], factors[i + 2], factors[i + 3]};
+        int32_t *to = *rows + i, a, b, c, d;
+        const int32_t *from = scalars, *end = from + count;
+        do {
+            __asm__ volatile(
+                "ldr %[b], [%[from]]\n"
+                "smmulr %[a], %[b], %[f2]\n smmulr %[b], %[b], %[f3]\n"
+                "ldrd %[c], %[d], [%[to], #8]\n"
+                "qdadd %[c], %[c], %[a]\n qdadd %[d], %[d], %[b]\n"
+                "strd %[c], %[d], [%[to], #8]\n"
+                "ldr %[b], [%[from]], #4\n"
+                "smmulr %[a], %[b], %[f0]\n smmulr %[b], %[b], %[f1]\n"
+                "ldrd %[c], %[d], [%[to], #0]\n"
+                "qdadd %[c], %[c], %[a]\n qdadd %[d], %[d], %[b]\n"
+                "strd %[c], %[d], [%[to]], #16\n"
+                : [to] "+&r"(to), [from] "+&r"(from), [a] "=&r"(a), [b] "=&r"(b), [c] "=&r"(c), [d] "=&r"(d)
+                : [f0] "r"(four[0]), [f1] "r"(four[1]), [f2] "r"(four[2]), [f3] "r"(four[3])
+                : "memory");
+        } while (from != end);
+    }
+#else
+    for (int n = 0; n < count; n++) {
+        EEG_ACROSS
+        for (int i = 0; i < 4; i++)
+            rows[n][i] = eeg_tally(rows[n][i], scalars[n], factors[i]);
+    }
+#endif
+}
+
+/* rows[n][i] += values[n][i] * factors[i]. */
+EEG_INLINE void eeg_temporal_add_products(eeg_temporal_row *EEG_RESTRICT rows, int count, eeg_temporal_row *EEG_RESTRICT values, const eeg_real *EEG_RESTRICT factors)
+{
+#if EEG_HAS_DSP && defined(__OPTIMIZE__)
+    for (int i = 0; i < 4; i += 4) {
+        const int32_t four[4] = {factors[i], factors[i + 1], factors[i + 2], factors[i + 3]};
+        int32_t *to = *rows + i, a, b, c, d;
+        const int32_t *from = *values + i, *end = from + 4 * count;
+        do {
+            __asm__ volatile(
+                "ldrd %[a], %[b], [%[from], #8]\n"
+                "smmulr %[a], %[a], %[f2]\n smmulr %[b], %[b], %[f3]\n"
+                "ldrd %[c], %[d], [%[to], #8]\n"
+                "qdadd %[c], %[c], %[a]\n qdadd %[d], %[d], %[b]\n"
+                "strd %[c], %[d], [%[to], #8]\n"
+                "ldrd %[a], %[b], [%[from]], #16\n"
+                "smmulr %[a], %[a], %[f0]\n smmulr %[b], %[b], %[f1]\n"
+                "ldrd %[c], %[d], [%[to], #0]\n"
+                "qdadd %[c], %[c], %[a]\n qdadd %[d], %[d], %[b]\n"
+                "strd %[c], %[d], [%[to]], #16\n"
+                : [to] "+&r"(to), [from] "+&r"(from), [a] "=&r"(a), [b] "=&r"(b), [c] "=&r"(c), [d] "=&r"(d)
+                : [f0] "r"(four[0]), [f1] "r"(four[1]), [f2] "r"(four[2]), [f3] "r"(four[3])
+                : "memory");
+        } while (from != end);
+    }
+#else
+    for (int n = 0; n < count; n++) {
+        EEG_ACROSS
+        for (int i = 0; i < 4; i++)
+            rows[n][i] = eeg_tally(rows[n][i], values[n][i], factors[i]);
+    }
+#endif
+}
+
+/* The same, with factors that are signals times weights. */
+EEG_INLINE void eeg_temporal_add_weighted(eeg_temporal_row *rows, int count, eeg_temporal_row *values, const eeg_real *signals, const eeg_real *weights)
+{
+    eeg_temporal_row factors;
+    EEG_ACROSS
+    for (int i = 0; i < 4; i++)
+        factors[i] = eeg_times(weights[i], signals[i]);
+    eeg_temporal_add_products(rows, count, values, factors);
+}
+
+/* seen[j][i] is output j through predictor i. */
+EEG_INLINE void eeg_temporal_see(eeg_temporal_row *EEG_RESTRICT seen, eeg_temporal_row *past, eeg_temporal_row *taps)
+{
+    /* Past outputs lie within 2^26, so no sum saturates, and the halves can be added first. */
+    for (int i = 0; i < 4; i++) {
+        const int32_t tap0 = taps[0][i], tap1 = taps[1][i], tap2 = taps[2][i], tap3 = taps[3][i];
+        EEG_UNROLL
+        for (int j = 0; j < 4; j++) {
+            int32_t half = 0;
+            EEG_FENCE();
+            half = eeg_mac_high(half, past[1][j], tap0);
+            half = eeg_mac_high(half, past[2][j], tap1);
+            half = eeg_mac_high(half, past[3][j], tap2);
+            half = eeg_mac_high(half, past[4][j], tap3);
+            seen[j][i] = past[0][j] + 2 * half;
+        }
+    }
+}
+
+/* Where an entry of a symmetric matrix is stored. */
+EEG_INLINE int eeg_temporal_entry(int a, int b) { return a > b ? a * (a + 1) / 2 + b : b * (b + 1) / 2 + a; }
+
+/* A trace of noise gives channels that depend on one another a source for each output. */
+EEG_INLINE void eeg_temporal_dither(eeg_temporal_state *m, const eeg_real *y, eeg_temporal_row *dithered)
+{
+    m->random = UINT32_C(1664525) * m->random + UINT32_C(1013904223);
+    const uint32_t j = (m->random >> 15 & 0xFFFF) * 4 >> 16;
+    const eeg_real size = eeg_shift(eeg_temporal_level(m->typical[j], m->gains[j]), EEG_TEMPORAL_DITHER_SHIFT);
+    const eeg_real noise = m->random >> 31 ? -size : size;
+    eeg_temporal_copy(*dithered, y);
+    eeg_temporal_add_outer(dithered, 1, &noise, m->columns[j]);
+}
+
+/* Remembers the outputs, and follows the size of what their predictors miss. */
+EEG_INLINE void eeg_temporal_listen(eeg_temporal_state *EEG_RESTRICT m, const eeg_real *EEG_RESTRICT half, eeg_real least)
+{
+    eeg_temporal_row missed;
+    EEG_UNROLL_FAR
+    for (int n = 11; n > 0; n--)
+        eeg_temporal_copy(m->past[n], m->past[n - 1]);
+    EEG_UNROLL
+    for (int i = 0; i < 4; i++)
+        missed[i] = m->past[0][i] = eeg_shift(half[i], 1);
+    EEG_UNROLL
+    for (int n = 0; n < EEG_TEMPORAL_ORDER; n++)
+        eeg_temporal_add_products(&missed, 1, m->past + n + 1, m->taps[n]);
+    EEG_UNROLL
+    for (int i = 0; i < 4; i++) {
+        const eeg_real size = eeg_max(eeg_abs(missed[i]), least), envelope = m->envelope[i];
+        m->envelope[i] = eeg_max(eeg_tally(envelope, envelope - size, -EEG_TEMPORAL_RELEASE), size);
+    }
+}
+
+/* What an output's distribution adds to a linear score. Its mean slope is zero. */
+EEG_INLINE eeg_real eeg_temporal_bend(eeg_real y, eeg_real lean, eeg_real slope)
+{
+    if (lean > 0)
+        return eeg_mul(eeg_clip(y, EEG_TEMPORAL_KNEE) - eeg_mul(y, slope), lean);
+    const eeg_real limited = eeg_clip(y, EEG_TEMPORAL_FLAT_CLIP);
+    return eeg_mul(eeg_mul(limited, EEG_SIGNAL(3) - eeg_mul(limited, limited)), lean);
+}
+
+static EEG_APART void eeg_temporal_gather(eeg_temporal_state *m)
+{
+    eeg_temporal_row *past = m->past + EEG_TEMPORAL_LOOKAHEAD, weight, steady, bend, seen[4];
+    const eeg_real total = eeg_dot(past[0], past[0], 4, 0);
+    for (int i = 0; i < 4; i++) {
+        const eeg_real y = past[0][i], rate = m->rate[i];
+        const eeg_real inverse = eeg_div(EEG_ONE, m->envelope[i] + EEG_TEMPORAL_FLOOR);
+        const eeg_real quiet = eeg_mul(inverse, EEG_ONE + eeg_mul(inverse, EEG_TEMPORAL_BOOST));
+        weight[i] = eeg_times(rate, quiet);
+        steady[i] = eeg_times(eeg_times(m->steady_rate[i], quiet), y);
+        bend[i] = eeg_times(rate, eeg_temporal_bend(y, m->lean[i], m->slope[i]));
+
+        const eeg_real square = eeg_times(y, y), inside = eeg_abs(y) < EEG_TEMPORAL_KNEE ? EEG_ONE : 0;
+        m->power[i] += eeg_scale(square - m->power[i], rate);
+        m->size[i] += eeg_scale(eeg_abs(y) - m->size[i], rate);
+        m->inside[i] += eeg_scale(inside - m->inside[i], rate);
+        /* The bend's slope matters where the other outputs are loud. */
+        const eeg_real others = eeg_scale(eeg_abs(total - square), EEG_TEMPORAL_PER_OTHER);
+        m->slope[i] += eeg_scale(inside - m->slope[i], eeg_min(eeg_times(rate, others), EEG_RATE(0.25)));
+    }
+    eeg_temporal_add_products(m->autocorrelations, EEG_TEMPORAL_ORDER + 1, past, steady);
+    eeg_temporal_add_outer(m->bends, 4, past[0], bend);
+
+    eeg_temporal_see(seen, past, m->taps);
+    for (int j = 0; j < 4; j++)
+        eeg_temporal_add_weighted(m->covariances + j * (j + 1) / 2, j + 1, seen, seen[j], weight);
+}
+
+/* Shrinks output c's statistics, so that with what has been added they are a mean again.
+ * Any that have grown too large to trust are dropped. */
+static void eeg_temporal_fade(eeg_temporal_row *rows, int count, int c, eeg_real added, eeg_real memory)
+{
+    const eeg_real lost = -eeg_ratio(added, memory + added);
+    int spoilt = 0;
+    for (int n = 0; n < count; n++) {
+        const eeg_real old = rows[n][c];
+        spoilt |= old > EEG_TEMPORAL_LARGEST || old < -EEG_TEMPORAL_LARGEST;
+        rows[n][c] = eeg_tally(old, old, lost);
+    }
+    for (int n = 0; spoilt && n < count; n++)
+        rows[n][c] = 0;
+}
+
+/* The next three are quarters, so that sums fit. */
+EEG_INLINE eeg_real eeg_temporal_gradient(const eeg_temporal_state *m, int i, int j)
+{
+    return eeg_shift(m->covariances[eeg_temporal_entry(i, j)][i], -2) + eeg_shift(m->bends[j][i], -2);
+}
+
+EEG_INLINE eeg_real eeg_temporal_curvature(const eeg_temporal_state *m, int i, int j)
+{
+    return eeg_max(eeg_shift(m->covariances[eeg_temporal_entry(j, j)][i], -2), 0) + EEG_TEMPORAL_TINY;
+}
+
+EEG_INLINE eeg_real eeg_temporal_scale(const eeg_temporal_state *m, int i)
+{
+    const eeg_real own = eeg_temporal_curvature(m, i, i);
+    return eeg_max(own + eeg_shift(m->bends[i][i], -2), eeg_shift(own, -3));
+}
+
+/* Output i's half of the Newton step that would part it from output c, whose scale is given. */
+EEG_INLINE eeg_real eeg_temporal_newton(eeg_temporal_state *m, int i, int c, eeg_real scale)
+{
+    const eeg_real curvature = eeg_temporal_curvature(m, i, c);
+    const eeg_real own = eeg_clip(eeg_signed_div(eeg_temporal_gradient(m, i, c), curvature), EEG_SIGNAL(2));
+    const eeg_real other = eeg_clip(eeg_signed_div(eeg_temporal_gradient(m, c, i), scale), EEG_SIGNAL(2));
+    const eeg_real contrast = eeg_min(eeg_times(eeg_div(curvature, eeg_temporal_scale(m, i)), eeg_div(eeg_temporal_curvature(m, c, i), scale)), EEG_TEMPORAL_LARGEST);
+    const eeg_real stiffness = eeg_max(contrast - EEG_ONE, EEG_TEMPORAL_DAMPING) + eeg_mul(eeg_abs(own) + eeg_abs(other), EEG_TEMPORAL_CAUTION);
+    const eeg_real step = eeg_clip(eeg_signed_div(other - own, stiffness) - own, EEG_TEMPORAL_LONGEST_STEP);
+    /* Weights that come from the outputs hold them in place, and so hide part of the error. */
+    const eeg_real real = eeg_max(contrast - EEG_TEMPORAL_ILLUSION, eeg_shift(stiffness, -EEG_TEMPORAL_HIDDEN_BITS));
+    m->moved[i][c] += eeg_mul(step, eeg_div(stiffness, real));
+    return step;
+}
+
+EEG_INLINE void eeg_temporal_shear(eeg_temporal_row *rows, int count, int c, const eeg_real *steps, int bits)
+{
+    eeg_real along[12];
+    for (int n = 0; n < count; n++)
+        along[n] = rows[n][c];
+    eeg_temporal_add_outer(rows, count, along, steps);
+    for (int n = 0; n < count; n++) {
+        EEG_UNROLL
+        for (int i = 0; i < 4; i++)
+            rows[n][i] = eeg_saturate(rows[n][i], bits);
+    }
+}
+
+/* y += steps y[c], in the matrix and in everything that was gathered through it. */
+static EEG_APART void eeg_temporal_steer(eeg_temporal_state *EEG_RESTRICT m, int c, const eeg_real *EEG_RESTRICT steps)
+{
+    eeg_temporal_shear(m->columns, 4, c, steps, 30);
+    eeg_temporal_shear(m->past, 12, c, steps, 27);
+
+    eeg_temporal_row row, shared[4];
+    for (int j = 0; j < 4; j++)
+        m->bends[j][c] = eeg_tally(m->bends[j][c], m->bends[j][c], steps[c]);
+    eeg_temporal_copy(row, m->bends[c]);
+    eeg_temporal_add_outer(m->bends, 4, steps, row);
+
+    /* V += shared steps' + steps shared', where shared = V[c] + V[c][c] steps / 2. */
+    for (int j = 0; j < 4; j++) {
+        eeg_temporal_copy(shared[j], m->covariances[eeg_temporal_entry(j, c)]);
+        row[j] = eeg_shift(steps[j], -1);
+    }
+    eeg_temporal_add_outer(shared, 4, row, m->covariances[eeg_temporal_entry(c, c)]);
+    for (int j = 0; j < 4; j++) {
+        EEG_UNROLL_FAR
+        for (int i = 0; i < 4; i++)
+            row[i] = steps[j];
+        eeg_temporal_add_products(m->covariances + j * (j + 1) / 2, j + 1, shared, row);
+        eeg_temporal_add_outer(m->covariances + j * (j + 1) / 2, j + 1, steps, shared[j]);
+    }
+}
+
+/* One Gauss-Seidel sweep over the normal equations of output c's predictor. */
+EEG_INLINE void eeg_temporal_predict(eeg_temporal_state *m, int c)
+{
+    eeg_real r[EEG_TEMPORAL_ORDER + 1];
+    for (int n = 0; n <= EEG_TEMPORAL_ORDER; n++)
+        r[n] = eeg_shift(m->autocorrelations[n][c], -3);
+    const eeg_real diagonal = eeg_mul(eeg_abs(r[0]), EEG_TEMPORAL_DIAGONAL) + EEG_TEMPORAL_TINY;
+    EEG_UNROLL
+    for (int tap = 0; tap < EEG_TEMPORAL_ORDER; tap++) {
+        eeg_real total = r[tap + 1];
+        EEG_UNROLL
+        for (int n = 0; n < EEG_TEMPORAL_ORDER; n++)
+            if (n != tap)
+                total = eeg_tally(total, r[n > tap ? n - tap : tap - n], m->taps[n][c]);
+        const eeg_real size = eeg_ratio(eeg_min(eeg_abs(total), diagonal), diagonal);
+        m->taps[tap][c] = total < 0 ? size : -size;
+    }
+}
+
+/* One for a white output, and less for a smooth one. */
+static eeg_real eeg_temporal_news(const eeg_temporal_state *m, int i)
+{
+    const eeg_real still = eeg_shift(m->autocorrelations[0][i], -1), next_to = eeg_shift(m->autocorrelations[1][i], -1);
+    return EEG_ONE - eeg_min(eeg_div(eeg_max(next_to, 0), eeg_abs(still) + EEG_TEMPORAL_TINY), EEG_TEMPORAL_MOST_ALIKE);
+}
+
+/* Weighs output c's bend by its distance from Gaussian, and by the news in a sample. */
+EEG_INLINE void eeg_temporal_lean(eeg_temporal_state *m, int c, eeg_real evenness)
+{
+    const eeg_real peaked = EEG_TEMPORAL_PIVOT - eeg_min(evenness, EEG_ONE);
+    const eeg_real lean = peaked > 0 ? eeg_min(eeg_mul(peaked, EEG_TEMPORAL_PEAKED), EEG_TEMPORAL_PEAKED_LIMIT)
+                                    : eeg_max(eeg_mul(peaked, EEG_TEMPORAL_FLAT), -EEG_TEMPORAL_FLAT_LIMIT);
+    /* The bend must not outweigh the covariance, or two outputs could settle on one source. */
+    eeg_real least = EEG_SIGNAL(2);
+    for (int j = 0; j < 4; j++)
+        least = eeg_min(least, m->covariances[eeg_temporal_entry(j, j)][c]);
+    const eeg_real own = eeg_min(eeg_shift(eeg_clip(least, EEG_SIGNAL(2)), 1), eeg_clip(m->covariances[eeg_temporal_entry(c, c)][c], EEG_SIGNAL(2)));
+    m->lean[c] = eeg_mul(eeg_mul(lean, own), eeg_temporal_news(m, c));
+}
+
+static void eeg_temporal_remember(eeg_temporal_state *m, int i, eeg_real memory)
+{
+    m->memory[i] = eeg_max(memory, EEG_TEMPORAL_FIRST_MEMORY);
+    m->rate[i] = eeg_ratio(EEG_TEMPORAL_SAMPLE, m->memory[i]);
+    m->steady_rate[i] = eeg_ratio(EEG_TEMPORAL_SAMPLE, m->memory[i] + EEG_TEMPORAL_STEADYING);
+}
+
+/* While an output is unsure, what it gathers is weighted wrongly and is best forgotten.
+ * Returns 1 if it has all but vanished, and has long failed to keep a memory. */
+EEG_INLINE int eeg_temporal_grow_older(eeg_temporal_state *m, int c, eeg_real gathered, eeg_real power)
+{
+    /* Once some source is found, the others must remember it, though it be rare. */
+    eeg_real memory = m->memory[c], variance = m->variance[c], peak = 0;
+    for (int i = 0; i < 4; i++)
+        variance = eeg_min(variance, eeg_max(eeg_shift(m->variance[i], 2), EEG_TEMPORAL_FOUND));
+    for (int n = 0; n < 12; n++)
+        peak = eeg_max(peak, eeg_abs(m->past[n][c]));
+    if (peak < eeg_min(EEG_TEMPORAL_DEAD, power)) { /* only its past keeps it from growing */
+        memory -= eeg_shift(memory, -3);
+    } else if (variance > EEG_TEMPORAL_UNSURE && memory > EEG_TEMPORAL_SEARCHING) {
+        memory -= gathered; /* it has found nothing, and stays ready for what may come */
+    } else if (peak >= EEG_TEMPORAL_FAINT || memory >= EEG_TEMPORAL_INFANCY) {
+        const eeg_real unsure = eeg_div(variance, variance + EEG_TEMPORAL_UNSURE);
+        memory += eeg_div(gathered, EEG_ONE + eeg_mul(unsure, EEG_TEMPORAL_AMNESIA));
+    }
+    eeg_temporal_remember(m, c, eeg_min(memory, EEG_TEMPORAL_LONGEST_MEMORY));
+    const int overdue = memory < EEG_TEMPORAL_SEARCHING && EEG_TEMPORAL_SEARCHING < eeg_shift(m->age, -2);
+    return overdue && peak > 0 && peak < eeg_min(EEG_TEMPORAL_STUCK, power);
+}
+
+EEG_INLINE void eeg_temporal_close_round(eeg_temporal_state *m, eeg_real gathered)
+{
+    m->age = eeg_min(m->age + gathered, EEG_TEMPORAL_OLDEST);
+    m->epoch += gathered;
+    if (m->epoch >= eeg_min(eeg_mul(m->age, EEG_TEMPORAL_EPOCH), eeg_div(EEG_TEMPORAL_SPAN, m->news))) {
+        const eeg_real kept = eeg_temporal_close_epoch(m);
+        eeg_real news = EEG_ONE;
+        for (int i = 0; i < 4; i++)
+            news = eeg_min(news, eeg_temporal_news(m, i));
+        m->news = news;
+        for (int i = 0; i < 4 && kept < EEG_ONE; i++)
+            eeg_temporal_remember(m, i, eeg_mul(m->memory[i], kept));
+    }
+    if (m->period < EEG_TEMPORAL_LONGEST_PERIOD && m->age >= (eeg_real)(m->period - 1) * EEG_TEMPORAL_SLOWING)
+        m->period++;
+}
+
+/* Output c forgets, steers, and refits its model. Returns 1 if it is stuck. */
+static EEG_APART int eeg_temporal_take_turn(eeg_temporal_state *m, int c, eeg_real power)
+{
+    const eeg_real gathered = (eeg_real)(4 * (m->period - 1)) * EEG_TEMPORAL_SAMPLE, memory = m->memory[c];
+    eeg_temporal_fade(m->covariances, 10, c, gathered, memory);
+    eeg_temporal_fade(m->bends, 4, c, gathered, memory);
+    eeg_temporal_fade(m->autocorrelations, EEG_TEMPORAL_ORDER + 1, c, gathered, memory + EEG_TEMPORAL_STEADYING);
+
+    const eeg_real rms = eeg_sqrt(m->power[c] + EEG_TEMPORAL_TINY), scale = eeg_temporal_scale(m, c);
+    const eeg_real gain = eeg_min(eeg_max(eeg_div(EEG_ONE, rms), EEG_SIGNAL(0.5)), EEG_TEMPORAL_GREATEST_GAIN);
+    eeg_real steps[4];
+    for (int i = 0; i < 4; i++) {
+        const eeg_real step = i == c ? gain - EEG_ONE : eeg_temporal_newton(m, i, c, scale);
+        steps[i] = eeg_shift(step, 11); /* as a rate */
+    }
+    if (m->period <= EEG_TEMPORAL_LONGEST_PERIOD / 2) /* an output that is still growing is not sure */
+        m->moved[c][c] += gain - EEG_ONE;
+    eeg_temporal_steer(m, c, steps);
+
+    eeg_temporal_predict(m, c);
+    eeg_temporal_lean(m, c, eeg_div(m->size[c], rms));
+    m->size[c] = eeg_mul(m->size[c], gain);
+    m->power[c] = eeg_mul(eeg_mul(m->power[c], gain), gain);
+    const int stuck = eeg_temporal_grow_older(m, c, gathered, power);
+    if (c == 3)
+        eeg_temporal_close_round(m, gathered);
+    return stuck;
+}
+
+EEG_RARE void eeg_temporal_begin(eeg_temporal_state *m)
+{
+    for (int i = 0; i < 4; i++) {
+        m->variance[i] = EEG_TEMPORAL_SCALE;
+        eeg_temporal_remember(m, i, 0);
+    }
+    m->period = 2;
+    m->news = EEG_TEMPORAL_LEAST_NEWS;
+    m->usual = EEG_TEMPORAL_FIRST_USUAL;
+}
+
+EEG_INLINE eeg_verdict eeg_temporal_learn(eeg_state *s, const eeg_real *x, const eeg_real *y)
+{
+    eeg_temporal_state *m = &s->temporal;
+    if (eeg_silent(x, 4))
+        return EEG_HOLD;
+    if (!m->period)
+        eeg_temporal_begin(m);
+
+    eeg_temporal_row dithered, half;
+    eeg_real power;
+    eeg_temporal_dither(m, y, &dithered);
+    EEG_UNROLL
+    for (int i = 0; i < 4; i++)
+        half[i] = eeg_shift(dithered[i], -1);
+    const int loud = eeg_temporal_tame(half, half, &power), young = m->period <= EEG_TEMPORAL_YOUNG_PERIOD;
+    eeg_temporal_listen(m, half, eeg_shift(power, -EEG_TEMPORAL_LEAK_BITS));
+    if (eeg_temporal_sees_change(m, dithered, young ? 0 : loud))
+        return EEG_CHANGED;
+    if (m->rest)
         return EEG_HOLD;
 
-    /* An infant keeps the highest weight, and only ordinary samples age it. */
-    const int infant = m->age < 132;
-    const eeg_real w = eeg_ica_weight(eeg_older(infant ? 0 : m->age - 132, 14));
-    if (!infant) {
-        const int child = m->age < 800;
-        if (eeg_ica_observe(m, u, power)) {
-            if (child)
-                m->taut = 0;
-            if (eeg_ica_judge(m, w, eeg_ica_review(m) || m->taut == 1))
-                return EEG_CHANGED;
-        }
-        if (eeg_ica_pausing(m, power) || eeg_ica_disturbed(m, loud, child))
-            return EEG_HOLD;
+    if (++m->phase < m->period) {
+        eeg_temporal_gather(m);
+    } else {
+        const int c = m->turn < 4 ? (int)m->turn : 0;
+        m->phase = 0;
+        m->typical[c] = x[c]; /* dither that followed the present sample would mix with it */
+        const int stuck = eeg_temporal_take_turn(m, c, power);
+        eeg_temporal_maintain(s, x, loud);
+        const int widened = m->restraint == 1; /* the input has gained a dimension */
+        if (widened)
+            m->restraint = 0;
+        if ((stuck || widened) && m->period == EEG_TEMPORAL_LONGEST_PERIOD)
+            return EEG_CHANGED;
     }
-    if (!(infant && (loud || quiet)))
-        m->age = eeg_older(m->age, 1);
-
-    eeg_ica_adapt(s, u, power, w);
-    eeg_ica_maintain(s, x, loud);
-    return loud || m->age <= 216 ? EEG_HOLD : EEG_TRUST;
+    return loud || young ? EEG_HOLD : EEG_TRUST;
 }
 
-static void eeg_ica_reopen(eeg_state *s)
+/* It starts from nothing: a matrix that suited another signal only slows it down. */
+EEG_RARE void eeg_temporal_reopen(eeg_state *s) { eeg_zero(&s->temporal, sizeof s->temporal); }
+
+static void eeg_temporal_restart(eeg_state *s) { eeg_zero(s->temporal.past, sizeof s->temporal.past); }
+
+static eeg_real eeg_temporal_uncertainty(const eeg_state *s, int i)
 {
-    s->ica.age = s->ica.shock = 0;
-    s->ica.strain = s->ica.level = 0;
-    if (s->ica.taut) { /* learned for too few dimensions: not worth keeping */
-        eeg_zero(s->ica.columns, sizeof s->ica.columns);
-        s->ica.taut = 0;
-    }
-    /* The scores and the schedule are the rest of the struct. */
-    const size_t kept = offsetof(eeg_ica_state, sharpness);
-    eeg_zero((uint8_t *)&s->ica + kept, sizeof s->ica - kept);
+    const eeg_temporal_state *m = &s->temporal;
+    if (!m->period || eeg_abs(m->strain) > eeg_shift(eeg_temporal_patience(m), -1) + EEG_SIGNAL(0.5))
+        return EEG_ONE;
+    return eeg_shift(eeg_sqrt(m->variance[i]), -4);
 }
 
-static int eeg_ica_converged(const eeg_state *s)
+static int eeg_temporal_converged(const eeg_state *s)
 {
-    const eeg_ica_state *m = &s->ica;
-    return m->age > 216 && !eeg_ica_strained(m, 2) && m->adult;
+    eeg_real total = 0;
+    for (int i = 0; i < 4; i++)
+        total += eeg_temporal_uncertainty(s, i);
+    return total < EEG_TEMPORAL_TRUSTED;
 }
 
 /* ---- the chain ------------------------------------------------------------------------------ */
 
 EEG_RARE void eeg_reopen(eeg_state *s)
 {
-    eeg_ica_reopen(s);
+    eeg_temporal_reopen(s);
 }
 
 /* Whether the stages after the one that gave this verdict may learn. */
@@ -608,7 +883,7 @@ EEG_APART eeg_status eeg_step_signals(eeg_state *s, const eeg_input *x, eeg_outp
 
     eeg_widen_respond(s, x, channels);
     eeg_highpass_respond(s, channels, channels);
-    eeg_ica_respond(s, channels, y);
+    eeg_temporal_respond(s, channels, y);
     if (EEG_SELDOM(all)) {
         eeg_copy(all->channels, channels, sizeof all->channels);
         eeg_copy(all->components, y, sizeof all->components);
@@ -616,7 +891,7 @@ EEG_APART eeg_status eeg_step_signals(eeg_state *s, const eeg_input *x, eeg_outp
     if (s->frozen)
         return EEG_OK;
 
-    (void)eeg_trusted(s, eeg_ica_learn(s, channels, y));
+    (void)eeg_trusted(s, eeg_temporal_learn(s, channels, y));
     return EEG_OK;
 }
 
@@ -649,11 +924,17 @@ void eeg_resume(eeg_state *s) { s->frozen = 0; }
 void eeg_restart_filters(eeg_state *s)
 {
     eeg_highpass_restart(s);
+    eeg_temporal_restart(s);
 }
 
-int eeg_converged(const eeg_state *s) { return eeg_ica_converged(s); }
+int eeg_converged(const eeg_state *s) { return eeg_temporal_converged(s); }
 
 uint32_t eeg_saturations(const eeg_state *s) { return eeg_widen_saturations(s); }
+
+eeg_real eeg_uncertainty(const eeg_state *s, int component)
+{
+    return component >= 0 && component < EEG_COMPONENTS ? eeg_temporal_uncertainty(s, component) : EEG_SIGNAL(-1);
+}
 
 /* ---- starting and saving -------------------------------------------------------------------- */
 
@@ -692,4 +973,78 @@ eeg_status eeg_load(eeg_state *s, const uint8_t *buf, size_t len)
         return EEG_BAD_CHECKPOINT;
     eeg_copy(s, buf + sizeof eeg_header, EEG_SAVED_BYTES);
     return EEG_OK;
+}
+
+/* ---- blocks from DMA ------------------------------------------------------------------------ */
+
+EEG_INLINE eeg_status eeg_process_strided(eeg_state *s, eeg_input (*at)(const void *, size_t),
+    const void *xs, size_t row_stride, size_t stride, eeg_output *ys, size_t n)
+{
+    eeg_status status = EEG_OK;
+    for (size_t row = 0; row < n; row++) {
+        eeg_input x[EEG_INPUTS];
+        for (size_t i = 0; i < EEG_INPUTS; i++)
+            x[i] = at(xs, row * row_stride + i * stride);
+        if (eeg_process(s, x, ys + row * EEG_OUTPUTS, 1) != EEG_OK)
+            status = EEG_BAD_SAMPLE;
+    }
+    return status;
+}
+
+static eeg_input eeg_int16_at(const void *xs, size_t i) { return (eeg_input)((const int16_t *)xs)[i]; }
+
+eeg_status eeg_process_int16(
+    eeg_state *s, const int16_t *xs, size_t row_stride, size_t stride, eeg_output *ys, size_t n)
+{
+    return eeg_process_strided(s, eeg_int16_at, xs, row_stride, stride, ys, n);
+}
+
+static eeg_input eeg_uint16_at(const void *xs, size_t i) { return (eeg_input)((const uint16_t *)xs)[i]; }
+
+eeg_status eeg_process_uint16(
+    eeg_state *s, const uint16_t *xs, size_t row_stride, size_t stride, eeg_output *ys, size_t n)
+{
+    return eeg_process_strided(s, eeg_uint16_at, xs, row_stride, stride, ys, n);
+}
+
+static eeg_input eeg_int32_at(const void *xs, size_t i) { return (eeg_input)((const int32_t *)xs)[i]; }
+
+eeg_status eeg_process_int32(
+    eeg_state *s, const int32_t *xs, size_t row_stride, size_t stride, eeg_output *ys, size_t n)
+{
+    return eeg_process_strided(s, eeg_int32_at, xs, row_stride, stride, ys, n);
+}
+
+/* ---- the self-test -------------------------------------------------------------------------- */
+
+/* Continues a CRC over the outputs for a mixture with a flat stretch, and over the last state. */
+static uint32_t eeg_trial(eeg_state *s, uint32_t crc)
+{
+    uint32_t noise = 1;
+    int32_t previous = 0;
+    for (uint32_t row = 0; row < 400; row++) {
+        const int flat = row >= 300 && row < 375;
+        eeg_input x[EEG_INPUTS];
+        eeg_output y[EEG_OUTPUTS];
+        for (int i = 0; i < EEG_INPUTS; i++) {
+            noise *= UINT32_C(1664525);
+            const int32_t even = (int32_t)(noise >> 25) - 64;
+            const int32_t source = even * (even < 0 ? -even : even);
+            x[i] = (eeg_input)(flat ? 0 : 2 * source + previous);
+            previous = source;
+        }
+        (void)eeg_process(s, x, y, 1);
+        crc = eeg_crc32(crc, (const uint8_t *)y, sizeof y);
+    }
+    return eeg_crc32(crc, (const uint8_t *)s, EEG_SAVED_BYTES);
+}
+
+eeg_status eeg_self_test(eeg_state *s)
+{
+    eeg_init(s);
+    uint32_t crc = eeg_trial(s, 0);
+    eeg_reset(s);
+    crc = eeg_trial(s, crc);
+    eeg_init(s);
+    return crc == UINT32_C(0x2674ACD6) ? EEG_OK : EEG_OTHER_BITS;
 }

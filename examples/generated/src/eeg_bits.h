@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT-0 */
 /* Integer helpers that both number formats use. */
 #ifndef EEG_BITS_H
 #define EEG_BITS_H
@@ -36,6 +37,13 @@
 #else
 #define EEG_UNROLL /* without long multiplies, bodies are not short */
 #define EEG_UNROLL_FAR
+#endif
+
+/* For a short loop with independent turns. gcc would unroll it, and then fail to vectorise it. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 8 && (defined(__SSE2__) || defined(__aarch64__))
+#define EEG_ACROSS _Pragma("GCC unroll 4")
+#else
+#define EEG_ACROSS EEG_UNROLL
 #endif
 
 /* Nothing in memory moves across this. It keeps gcc from loading so early that registers spill. */

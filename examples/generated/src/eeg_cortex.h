@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT-0 */
 /* What the Cortex-M kernels are built from. Each function has a plain C meaning, which any other
  * core or compiler gets, and may have one instruction that computes the same. */
 #ifndef EEG_CORTEX_H

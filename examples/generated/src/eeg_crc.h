@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT-0 */
 /* CRC-32 as in zlib, bit by bit: it runs rarely, so it spends no flash on a table. */
 #ifndef EEG_CRC_H
 #define EEG_CRC_H

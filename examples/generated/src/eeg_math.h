@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT-0 */
 /* Fixed-point arithmetic. Signals are Q20 and rates Q31; rounding goes to nearest, halves upward.
  * Right shifts of negative values are arithmetic, as GCC, Clang, Arm and IAR all document. */
 #ifndef EEG_FIXED_H
@@ -13,6 +14,12 @@ EEG_INLINE eeg_real eeg_clip(eeg_real a, eeg_real limit) { return eeg_min(eeg_ma
 /* Clips to a signed integer of fewer than 32 bits. */
 EEG_INLINE int32_t eeg_saturate(int32_t a, int bits)
 {
+#if EEG_HAS_DSP && defined(__OPTIMIZE__)
+    if (__builtin_constant_p(bits)) { /* in a loop, gcc misses that this is one instruction */
+        __asm__("ssat %0, %1, %2" : "=r"(a) : "i"(bits), "r"(a));
+        return a;
+    }
+#endif
     const int32_t high = (INT32_C(1) << (bits - 1)) - 1;
     return eeg_min(eeg_max(a, -high - 1), high);
 }
@@ -40,18 +47,19 @@ EEG_INLINE int64_t eeg_mac(int64_t sum, int32_t a, int32_t b)
     return sum;
 #elif EEG_IS_M0
     /* Four products of halves, in a third of the time of the compiler's 64-bit routine. */
-    uint32_t low = (uint32_t)sum, high = (uint32_t)(sum >> 32), a_low, b_low, part;
+    uint32_t low = (uint32_t)sum, high = (uint32_t)(sum >> 32), a_low, b_low;
+    /* It takes six of the eight low registers, which leaves room for a frame pointer. */
     __asm__(".syntax unified\n"
             "uxth %[al], %[a]\n asrs %[a], %[a], #16\n uxth %[bl], %[b]\n asrs %[b], %[b], #16\n"
-            "movs %[t], %[al]\n muls %[t], %[bl], %[t]\n muls %[al], %[b], %[al]\n"
-            "muls %[bl], %[a], %[bl]\n muls %[a], %[b], %[a]\n"
-            "adds %[lo], %[t]\n adcs %[hi], %[a]\n"
-            "lsls %[t], %[al], #16\n asrs %[al], %[al], #16\n adds %[lo], %[t]\n adcs %[hi], %[al]\n"
-            "lsls %[t], %[bl], #16\n asrs %[bl], %[bl], #16\n adds %[lo], %[t]\n adcs %[hi], %[bl]"
-            : [lo] "+&l"(low), [hi] "+&l"(high), [a] "+&l"(a), [b] "+&l"(b), [al] "=&l"(a_low),
-              [bl] "=&l"(b_low), [t] "=&l"(part)
+            "mov r12, %[al]\n muls %[al], %[bl], %[al]\n adds %[lo], %[al]\n mov %[al], r12\n"
+            "muls %[al], %[b], %[al]\n muls %[bl], %[a], %[bl]\n muls %[a], %[b], %[a]\n"
+            "adcs %[hi], %[a]\n"
+            "lsls %[a], %[al], #16\n asrs %[al], %[al], #16\n adds %[lo], %[a]\n adcs %[hi], %[al]\n"
+            "lsls %[a], %[bl], #16\n asrs %[bl], %[bl], #16\n adds %[lo], %[a]\n adcs %[hi], %[bl]"
+            : [lo] "+l"(low), [hi] "+l"(high), [a] "+l"(a), [b] "+l"(b), [al] "=&l"(a_low),
+              [bl] "=&l"(b_low)
             :
-            : "cc");
+            : "r12", "cc");
     return (int64_t)((uint64_t)high << 32 | low);
 #else
     return sum + (int64_t)a * b;
@@ -95,13 +103,48 @@ EEG_INLINE int32_t eeg_mac_high(int32_t sum, int32_t a, int32_t b)
             "lsrs %[t], %[t], #16\n adds %[al], %[t]\n uxth %[t], %[al]\n adds %[bl], %[t]\n"
             "asrs %[al], %[al], #16\n adds %[sum], %[al]\n"
             "asrs %[bl], %[bl], #16\n adcs %[sum], %[bl]"
-            : [sum] "+&l"(sum), [a] "+&l"(a), [b] "+&l"(b), [al] "=&l"(a_low), [bl] "=&l"(b_low),
+            : [sum] "+l"(sum), [a] "+l"(a), [b] "+l"(b), [al] "=&l"(a_low), [bl] "=&l"(b_low),
               [t] "=&l"(part)
             :
             : "cc");
     return sum;
 #else
     return (int32_t)((uint32_t)sum + (uint32_t)(eeg_mac(INT64_C(1) << 31, a, b) >> 32));
+#endif
+}
+
+/* a * signal, rounded down and saturated. */
+EEG_INLINE eeg_real eeg_times(eeg_real a, eeg_real signal)
+{
+#if defined(__GNUC__) && defined(__thumb2__)
+    /* The product fits if its top word survives the shift. gcc takes twice as long over this. */
+    int32_t low, high;
+    __asm__("smull %0, %1, %2, %3\n lsr %0, %0, #20\n orr %0, %0, %1, lsl #12"
+            : "=r"(low), "=r"(high)
+            : "r"(a), "r"(signal));
+    if (EEG_SELDOM(high != low >> 12)) {
+        EEG_FENCE(); /* stays a branch */
+        return -(high < 0) ^ INT32_MAX;
+    }
+    return low;
+#else
+    return eeg_fit(eeg_mac(0, a, signal) >> 20);
+#endif
+}
+
+/* total + a * rate, saturated. The product is rounded to an even number. */
+EEG_INLINE eeg_real eeg_tally(eeg_real total, eeg_real a, eeg_real rate)
+{
+#if EEG_HAS_DSP
+    int32_t half;
+    __asm__("smmulr %0, %1, %2" : "=r"(half) : "r"(a), "r"(rate));
+    __asm__("qdadd %0, %1, %2" : "=r"(total) : "r"(total), "r"(half));
+    return total;
+#else
+    const int32_t half = eeg_mac_high(0, a, rate);
+    const int32_t step = (int32_t)(2 * (uint32_t)half - ((uint32_t)half == UINT32_C(1) << 30));
+    const int32_t sum = (int32_t)((uint32_t)total + (uint32_t)step);
+    return ((total ^ sum) & (step ^ sum)) < 0 ? -(total < 0) ^ INT32_MAX : sum;
 #endif
 }
 
@@ -179,6 +222,13 @@ EEG_INLINE int32_t eeg_quotient(int32_t a, int32_t b, int bits)
 
 /* a / signal, of the same kind as a. */
 EEG_INLINE eeg_real eeg_div(eeg_real a, eeg_real signal) { return eeg_quotient(a, signal, 20); }
+
+/* The same for a of either sign. */
+EEG_INLINE eeg_real eeg_signed_div(eeg_real a, eeg_real signal)
+{
+    const eeg_real size = eeg_div(eeg_abs(a), signal);
+    return a < 0 ? -size : size;
+}
 
 /* a / b as a rate. */
 EEG_INLINE eeg_real eeg_ratio(eeg_real a, eeg_real b) { return eeg_quotient(a, b, 31); }
