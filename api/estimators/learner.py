@@ -122,9 +122,7 @@ class Learner(Estimator):
             super()._fit(recording)
             passes, settled = 1, True
         else:
-            seed = self.random_state or 0
-            seed = seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
-            with Rows(self, recording, np.random.default_rng(seed)) as rows:
+            with Rows(self, recording, np.random.default_rng(self._seed())) as rows:
                 rows.gather()
                 passes, settled = self._solve(rows)
             self.n_samples_seen_, exclude = rows.given, self.__dict__.get("exclude")
@@ -139,6 +137,10 @@ class Learner(Estimator):
                 f"{type(self).__name__} has not converged in {passes} pass{'es' * (passes > 1)}"
             )
             warnings.warn(f"{message}: {advice}", ConvergenceWarning, stacklevel=4)
+
+    def _seed(self) -> Any:
+        seed = self.random_state or 0
+        return seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
 
     def _solve(self, rows: Rows) -> tuple[int, bool]:
         """Learn the rows into `state_`. Returns the passes made, and whether they were enough.

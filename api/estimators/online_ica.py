@@ -108,7 +108,7 @@ class OnlineICA(Learner):
             return (run(state, block, False) for block in rows.blocks())
 
         if isinstance(stage, Ica):
-            rotation = Rotation(blocks, self.random_state or 0)
+            rotation = Rotation(blocks, self._seed())
             result = rotation.solve(self._size("max_iter", MAX_ITER), self.tol)
             rotation.hand_over(stage, self.pipeline_.format, self.state_[stage.name])
             return result
