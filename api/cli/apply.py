@@ -33,11 +33,11 @@ def command(
     """Write a model's outputs for a recording."""
     from lobekit.cli import terminal
     from lobekit.cli.excerpt import recent_rows
-    from lobekit.cli.exclusion import Exclusion
     from lobekit.cli.matching import open_for
     from lobekit.cli.report import describe_outputs
+    from lobekit.picking import Picks
 
-    exclusion = Exclusion(exclude, exclude_like, exclude_beat)
+    exclusion = Picks(exclude, exclude_like, exclude_beat)
     model = lobekit.load(saved)
     terminal.check_output(out, saved)
     recording = open_for(model, file, channels, rate)

@@ -41,12 +41,12 @@ def command(
     import numpy as np
 
     from lobekit.cli import report, terminal, training
-    from lobekit.cli.exclusion import Exclusion
     from lobekit.cli.origins import check_unnamed, origin_of
     from lobekit.io.model_file import check_replaceable
+    from lobekit.picking import Picks
     from lobekit.summary import summarize
 
-    exclusion = Exclusion(exclude, exclude_like, exclude_beat)
+    exclusion = Picks(exclude, exclude_like, exclude_beat)
     model = options.estimator(
         algorithm,
         settings,

@@ -60,10 +60,10 @@ def command(
 ) -> None:
     """Write a folder of C that starts where the model is."""
     from lobekit.cli import terminal
-    from lobekit.cli.exclusion import Exclusion
     from lobekit.cli.origins import check_unnamed
     from lobekit.codegen.manifest import MODEL_FILE, Manifest
     from lobekit.firmware.board import CORES
+    from lobekit.picking import Picks
 
     if model is None and inputs is None:
         raise ValueError("give a MODEL, or --inputs for a blank one")
@@ -79,7 +79,7 @@ def command(
         notch=notch,
         full_scale=full_scale,
     )
-    Exclusion(exclude).impose(learner)
+    Picks(exclude).impose(learner)
     name = _default_name(model) if name is None else name
     if out is None:
         out = Path("build", name)

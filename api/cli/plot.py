@@ -42,11 +42,11 @@ def command(
 
     from lobekit.cli import drawing, terminal
     from lobekit.cli.excerpt import recent_rows
-    from lobekit.cli.exclusion import Exclusion
     from lobekit.cli.matching import open_for
     from lobekit.cli.origins import check_unnamed, origin_of
+    from lobekit.picking import Picks
 
-    exclusion = Exclusion(exclude, exclude_like, exclude_beat)
+    exclusion = Picks(exclude, exclude_like, exclude_beat)
     model = lobekit.load(saved)
     if model._view and view not in (None, model._view):
         raise ValueError(f"{type(model).__name__} has no components to view; leave out --view")

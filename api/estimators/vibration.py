@@ -53,6 +53,9 @@ class VibrationMonitor(Estimator):
         As for every estimator. It needs no filter to remove gravity.
     """
 
+    # Each of these moves every band's level.
+    _rigid = Estimator._rigid | {"sample_rate", "window", "highpass", "lowpass", "notch"}
+
     def __init__(
         self,
         sample_rate: float | None = None,
@@ -127,15 +130,6 @@ class VibrationMonitor(Estimator):
         self.accept_next(0).restart_filters()
 
     _resume = _fit
-
-    def _take_up_changes(self) -> None:
-        for name in ("sample_rate", "window", "highpass", "lowpass", "notch"):
-            if name in self._changed and self._changed[name] != getattr(self, name):
-                raise ValueError(
-                    f"{name} changed since fitting, and with it every band's level; "
-                    "set it back, or call fit to start afresh"
-                )
-        super()._take_up_changes()
 
     def _check_modes(self, enough: bool = True) -> None:
         if not (enough and self.n_modes_):
