@@ -70,14 +70,12 @@ class Rows(ExitStack):
             block = np.concatenate([self._read(first, run) for first in some])
             yield block.take(self._random.permutation(len(block)), axis=0)
 
-    def learn(self, shuffled: bool = True) -> None:
-        """One pass of the model's learning stages."""
-        state, run = (
-            self.learner.take(self._model.state_),
-            runner(self.learner, self._model.backend),
-        )
-        for block in self.shuffled() if shuffled else self.blocks():
-            run.run(state, block)
+    def learn(self) -> None:
+        """One shuffled pass of the model's learning stages."""
+        state = self.learner.take(self._model.state_)
+        run = runner(self.learner, self._model.backend).run
+        for block in self.shuffled():
+            run(state, block)
         self._give_back(state)
 
     def _filtered(self) -> Iterator[Array]:
