@@ -1,12 +1,15 @@
 """Chooses what runs a pipeline: compiled C or the NumPy reference. Both give the same bits."""
 
 import warnings
-from functools import cache
+from functools import cache, lru_cache
 
 from lobekit.codegen.host import HostPipeline, NoCompilerError, compiled
 from lobekit.reference.pipeline import Pipeline
 
 Runner = Pipeline | HostPipeline
+
+# Pipelines are frozen, and planning one takes longer than a short fit, so equal ones are shared.
+shared_pipeline = lru_cache(maxsize=256)(Pipeline)
 
 
 def runner(pipeline: Pipeline, backend: str) -> Runner:

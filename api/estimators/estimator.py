@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import cache
 from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lobekit import mne_raw
 from lobekit.estimators import backends, quantizer
+from lobekit.estimators.backends import shared_pipeline
 from lobekit.estimators.quantizer import FullScale, Quantized, Quantizer
 from lobekit.estimators.survey import Recording
 from lobekit.reference import checkpoint
@@ -70,7 +71,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _blank(self, inputs: int, samples: Array | None) -> tuple[Pipeline, State]:
         try:
-            pipeline = Pipeline(self.dtype, tuple(self._stages(inputs, samples)), self._output)
+            stages = tuple(self._stages(inputs, samples))
+            pipeline = shared_pipeline(self.dtype, stages, self._output, 1)
         except TypeError as error:
             raise ValueError(f"{self!r} has a parameter of the wrong type: {error}") from error
         return pipeline, pipeline.blank()
@@ -268,7 +270,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                     f"{' and '.join(names)} changed since fitting, and what was learned does not "
                     "carry over; set it back, or call fit to start afresh"
                 )
-            self.pipeline_ = replace(new, input_unit=old.input_unit)
+            self.pipeline_ = shared_pipeline(new.dtype, new.stages, new.output, old.input_unit)
             self.state_ = self.pipeline_.take(self.state_)
             self.pipeline_.restart_filters(self.state_)
         self._changed = {}
@@ -276,9 +278,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _adopt(self, pipeline: Pipeline, state: State, full_scale: FullScale) -> None:
         apart = self._may_scale_apart(pipeline)
         self.full_scale_ = quantizer.checked_full_scale(full_scale, pipeline.inputs, apart)
-        self.pipeline_ = replace(
-            pipeline, input_unit=quantizer.input_unit(pipeline, self.full_scale_)
-        )
+        unit = quantizer.input_unit(pipeline, self.full_scale_)
+        self.pipeline_ = shared_pipeline(pipeline.dtype, pipeline.stages, pipeline.output, unit)
         self.state_, self._quantizer = state, Quantizer(self.pipeline_)
         self.n_features_in_, self.n_samples_seen_ = pipeline.inputs, 0
         names = self.__dict__.get("feature_names_in_")
@@ -286,8 +287,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.units_: list[str] | None = None
         self.origin_: str | None = None  # the command line's digest of what it was fitted on
         self._runners = {}
-        self._binding = set(self._get_param_names()) - self._loose
+        self._binding = self._binding_parameters()
         self._changed = {}
+
+    @classmethod
+    @cache
+    def _binding_parameters(cls) -> frozenset[str]:
+        return frozenset(cls._get_param_names()) - cls._loose
 
     def _may_scale_apart(self, pipeline: Pipeline) -> bool:
         """Whether its results would be the same with each channel in another unit."""

@@ -1,13 +1,13 @@
 """Turns a model that separates into one that cleans, and back."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lobekit.estimators.backends import shared_pipeline
 from lobekit.reference.cleaner import MIXING_LIMIT, SLOWEST, Cleaner
 from lobekit.reference.following import Choice
 from lobekit.reference.formats import clip
@@ -27,14 +27,14 @@ def excluding(
     stages = tuple(stage for stage in pipeline.stages if not isinstance(stage, Cleaner))
     components, f = pipeline.plan.named["components"], pipeline.format
     if exclude is None:
-        learner = replace(pipeline, stages=stages, output=components.name)
+        learner = shared_pipeline(pipeline.dtype, stages, components.name, pipeline.input_unit)
         return learner, learner.take(state)
     if not components.is_standardised(f):
         raise ValueError("exclude needs a model that whitens")
     mask, bits = _mask(exclude, components.size), int(components.unit(f)).bit_length() - 1
     reads = ("components", "channels")
     cleaner = Cleaner(components.size, pipeline.inputs, bits, reads=reads, gives="cleaned")
-    cleaning = replace(pipeline, stages=(*stages, cleaner), output="cleaned")
+    cleaning = shared_pipeline(pipeline.dtype, (*stages, cleaner), "cleaned", pipeline.input_unit)
     state = cleaning.take(state)
     part = state["cleaner"]
     if mixing is not None and mixing.any():

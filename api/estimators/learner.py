@@ -51,7 +51,8 @@ class Learner(Estimator):
     _dimensions_parameter: ClassVar[str] = "n_components"  # k: a count, or a share of the variance
 
     def _blank(self, inputs: int, samples: Array | None) -> tuple[Pipeline, State]:
-        return excluding(*super()._blank(inputs, samples), self.exclude)
+        blank, exclude = super()._blank(inputs, samples), self.exclude
+        return blank if exclude is None else excluding(*blank, exclude)
 
     def _reduction(self, inputs: int, k: int) -> list[Stage]:
         """Conditioning, then CCIPCA's reducer if there are dimensions to drop."""
@@ -122,7 +123,7 @@ class Learner(Estimator):
             super()._fit(recording)
             passes, settled = 1, True
         else:
-            with Rows(self, recording, np.random.default_rng(self._seed())) as rows:
+            with Rows(self, recording, self._seed()) as rows:
                 rows.gather()
                 passes, settled = self._solve(rows)
             self.n_samples_seen_, exclude = rows.given, self.__dict__.get("exclude")

@@ -3,26 +3,28 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import cached_property
 from itertools import takewhile
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
-from lobekit.estimators.backends import runner
+from lobekit.estimators.backends import runner, shared_pipeline
 from lobekit.estimators.estimator import Estimator
 from lobekit.estimators.survey import (
-    GROUPS,
     PIECE_VALUES,
     Array,
     Recording,
+    fold,
     live_stretches,
     without_glitches,
 )
 from lobekit.reference.centre import Centre
 from lobekit.reference.filter import Filter
-from lobekit.reference.pipeline import BadSampleError, Pipeline
+from lobekit.reference.pipeline import BadSampleError
 from lobekit.reference.stage import COUNT_LIMIT, State
 
+JOINED = 128  # rows that are centred as one
 RUNS = 256  # from all over a long recording, which make up one shuffled block
 
 
@@ -32,30 +34,35 @@ class Rows(ExitStack):
     A long recording waits in a temporary file, until the `with` block ends.
     """
 
-    def __init__(self, model: Estimator, recording: Recording, random: np.random.Generator) -> None:
+    def __init__(self, model: Estimator, recording: Recording, seed: Any) -> None:
         super().__init__()
-        self._model, self._recording, self._random = model, recording, random
+        self._model, self._recording, self._seed = model, recording, seed
         pipeline = model.pipeline_
         lineage = [signal.stage for signal in pipeline.plan.named["components"].lineage]
         self._conditioning = list(takewhile(lambda stage: not stage.gives, lineage))
-        self.learner = Pipeline(pipeline.dtype, tuple(lineage[len(self._conditioning) :]))
+        self.learner = shared_pipeline(pipeline.dtype, tuple(lineage[len(self._conditioning) :]))
         self._block_rows = PIECE_VALUES // pipeline.inputs
         self._spool: IO[bytes] | None = None
         self._rows = np.empty((0, pipeline.inputs), self.learner.input_type)
         self._mean = np.zeros(pipeline.inputs, self.learner.input_type)
         self.count = self.given = 0  # the rows kept, and all of them
 
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(self._seed)
+
     def gather(self) -> None:
         """Read the recording, and leave the model's filters at its end and the mean at its own."""
         total = np.zeros(len(self._mean))
         for block in self._filtered():
-            total, self.count = total + _column_sums(block), self.count + len(block)
+            total += fold(np.add, block, 1, np.float64)[0]
+            self.count += len(block)
             self._keep(block)
         if any(isinstance(stage, Centre) for stage in self._conditioning):
             mean, centre = total / self.count, self._model.state_["centre"]
             self._mean[:] = np.rint(mean) if self.learner.format.fixed else mean
             centre["mean"], centre["age"] = self._mean, min(self.count + 2, COUNT_LIMIT)
-            self._rows = self._rows - self._mean
+            self._rows = _less(self._rows, self._mean)
 
     def blocks(self) -> Iterator[Array]:
         """The rows in order, as stored values of the signal "channels"."""
@@ -81,7 +88,7 @@ class Rows(ExitStack):
     def _filtered(self) -> Iterator[Array]:
         model, pipeline = self._model, self._model.pipeline_
         stages = tuple(stage for stage in self._conditioning if not isinstance(stage, Centre))
-        filters = Pipeline(pipeline.dtype, stages) if stages else None
+        filters = shared_pipeline(pipeline.dtype, stages) if stages else None
         state, paused = (filters or pipeline).blank(), False
         for block in self._sound_blocks():
             if block is not None:
@@ -102,9 +109,10 @@ class Rows(ExitStack):
             if piece is None:
                 yield None
                 continue
-            block = self._model._quantizer(piece)
+            block = self._model._quantizer(piece.rows)
             try:
-                pipeline.check(block)
+                if abs(piece.extremes).max() >= 2.0 ** (pipeline.input_limit_bits - 1):
+                    pipeline.check(block)
             except BadSampleError as error:
                 raise BadSampleError(self.given + error.row) from None
             self.given += len(block)
@@ -132,11 +140,14 @@ class Rows(ExitStack):
         size = self._mean.nbytes
         self._spool.seek(int(first) * size)
         stored = np.frombuffer(self._spool.read(count * size), self._mean.dtype)
-        return stored.reshape(-1, len(self._mean)) - self._mean
+        return _less(stored.reshape(-1, len(self._mean)), self._mean)
 
 
-def _column_sums(block: Array) -> Array:
-    """By groups of rows, which NumPy sums far faster than narrow columns."""
-    whole = len(block) - len(block) % GROUPS
-    groups = block[:whole].reshape(-1, GROUPS, block.shape[1]).sum(axis=0, dtype=np.float64)
-    return groups.sum(axis=0) + block[whole:].sum(axis=0, dtype=np.float64)
+def _less(rows: Array, mean: Array) -> Array:
+    """rows - mean, by runs of rows, which NumPy takes far faster than narrow ones."""
+    result, whole = np.empty_like(rows), len(rows) - len(rows) % JOINED
+    runs = (-1, JOINED, len(mean))
+    means = np.full(runs[1:], mean)
+    np.subtract(rows[:whole].reshape(runs), means, out=result[:whole].reshape(runs))
+    np.subtract(rows[whole:], mean, out=result[whole:])
+    return result

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lobekit.estimators.survey import Array, Recording, extremes, without_glitches
+from lobekit.estimators.survey import Array, Recording, without_glitches
 from lobekit.reference.pipeline import BadSampleError, Pipeline
 from lobekit.reference.rescale import ADC_BITS
 
@@ -39,8 +39,8 @@ def choose_full_scale(recording: Recording, apart: bool) -> FullScale:
     counts, peaks = True, np.zeros(1)
     for piece in without_glitches(recording):
         if piece is not None:
-            counts = counts and are_counts(piece)
-            peaks = np.maximum(peaks, np.abs(extremes(piece)).max(axis=(0, 1)))
+            counts = counts and are_counts(piece.rows)
+            peaks = np.maximum(peaks, abs(piece.extremes).max(axis=0))
     if counts:
         return None
     faint = (peaks > 0) & (peaks < FAINTEST * peaks.max())
@@ -92,9 +92,10 @@ class Quantizer:
         if self._takes_counts and np.can_cast(samples.dtype, np.int16):
             return np.ascontiguousarray(samples, self._type)
         unit = 1 if is_quantized(samples) else self.unit
-        counts = np.rint(np.multiply(np.asarray(samples), unit, dtype=np.float64))
-        np.minimum(np.maximum(counts, -self._rail, out=counts), self._rail - 1, out=counts)
-        return counts.astype(self._type, order="C")
+        counts = np.array(samples, np.float64, order="C")
+        counts *= unit
+        counts.clip(-float(self._rail), self._rail - 1.0, out=counts)
+        return np.rint(counts, out=counts).astype(self._type)
 
     def clipped(self, samples: Array) -> int:
         """How many of these values lie beyond the rails."""

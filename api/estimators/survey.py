@@ -1,7 +1,7 @@
 """Looks over a whole recording, in bounded memory, before anything learns from it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ PIECE_VALUES = 2**21
 GROUPS = 32  # of interleaved rows; glitches are too rare to reach most of them
 GLITCH, GROSS = 16, 1024  # times the usual range, beyond that range
 FEW, RARE = 8, 4096  # more glitches than a few, and than one in so many rows, are a spiky source
+RUN_VALUES = 2**12  # NumPy is slow along narrow rows, so rows are joined into runs of about so many
 WINDOW = 128  # rows, for which a channel must hold still to count as dead
 
 
@@ -38,44 +39,62 @@ def _ended(blocks: Iterable[Array | None]) -> Iterator[Array | None]:
     yield None
 
 
-def without_glitches(recording: Recording) -> Iterator[Array | None]:
+class Piece(NamedTuple):
+    rows: Array
+    extremes: Array  # two rows: each channel's least and greatest value
+
+
+def without_glitches(recording: Recording) -> Iterator[Piece | None]:
     """The pieces, with each glitch replaced by the row before it. Raises on NaN and infinity."""
     first = 0
-    for piece in pieces(recording):
-        if piece is not None:
-            lows, highs = extremes(piece)
-            if not np.isfinite([lows, highs]).all():
-                raise BadSampleError(first + int(np.argmin(np.isfinite(piece).all(axis=1))))
-            first += len(piece)
-            piece = _mended(piece, lows, highs)
-        yield piece
+    for rows in pieces(recording):
+        if rows is None:
+            yield None
+            continue
+        ranked = _ranked_extremes(rows)
+        if not np.isfinite(ranked).all():
+            raise BadSampleError(first + int(np.argmin(np.isfinite(rows).all(axis=1))))
+        first += len(rows)
+        yield _mended(rows, ranked)
 
 
-def extremes(piece: Array) -> tuple[Array, Array]:
-    """Each group's least and greatest values. This is far quicker than a column's own."""
-    groups = min(GROUPS, max(len(piece) // 4, 1))
-    whole = len(piece) - len(piece) % groups
-    body, rest = piece[:whole].reshape(-1, groups, piece.shape[1]), piece[whole:]
-    lows, highs = body.min(axis=0).astype(float), body.max(axis=0).astype(float)
-    lows[: len(rest)] = np.minimum(lows[: len(rest)], rest)
-    highs[: len(rest)] = np.maximum(highs[: len(rest)], rest)
-    return lows, highs
+def fold(operation: np.ufunc, rows: Array, groups: int, dtype: Any = None) -> Array:
+    """`operation` over each of so many groups of interleaved rows."""
+    run = groups * max(min(RUN_VALUES // rows.shape[1], len(rows) // GROUPS) // groups, 1)
+    whole = len(rows) - len(rows) % run
+    folded = operation.reduce(rows[:whole].reshape(-1, run, rows.shape[1]), dtype=dtype)
+    rest = folded[: len(rows) - whole]
+    operation(rest, rows[whole:], out=rest)
+    return operation.reduce(folded.reshape(-1, groups, rows.shape[1]))
 
 
-def _mended(piece: Array, lows: Array, highs: Array) -> Array:
-    low, high = np.median(lows, axis=0), np.median(highs, axis=0)
+def _ranked_extremes(rows: Array) -> Array:
+    """The least values of the groups, and then the greatest, each in rising order."""
+    groups = min(GROUPS, max(len(rows) // 4, 1))
+    extremes = [fold(np.minimum, rows, groups), fold(np.maximum, rows, groups)]
+    return np.sort(np.array(extremes, float), axis=1)
+
+
+def _mended(piece: Array, ranked: Array) -> Piece:
+    groups = ranked.shape[1]
+    low, high = (ranked[:, groups // 2] + ranked[:, (groups - 1) // 2]) / 2
     span = np.where(high > low, high - low, np.inf)
 
     def within(values: Array, spans: int) -> Array:
         return ((values >= low - spans * span) & (values <= high + spans * span)).all(axis=1)
 
-    if within(np.r_[lows, highs], GLITCH).all():
-        return piece
+    if within(extremes := _outermost(ranked), GLITCH).all():
+        return Piece(piece, extremes)
     good = within(piece, GLITCH)
     if np.count_nonzero(good[:-1] > good[1:]) > max(FEW, len(piece) // RARE):
         good = within(piece, GROSS)
     latest = np.maximum.accumulate(np.where(good, np.arange(len(piece)), np.argmax(good)))
-    return piece[latest]
+    mended = piece[latest]
+    return Piece(mended, _outermost(_ranked_extremes(mended)))
+
+
+def _outermost(ranked: Array) -> Array:
+    return np.array([ranked[0, 0], ranked[1, -1]])
 
 
 def live_stretches(piece: Array) -> Iterator[Array | None]:
@@ -86,8 +105,12 @@ def live_stretches(piece: Array) -> Iterator[Array | None]:
     count = len(piece) // WINDOW
     windows = piece[: count * WINDOW].reshape(count, WINDOW, piece.shape[1])
     still = windows[:, 0] == windows[:, -1]
-    if still.any():
-        still = (windows == windows[:, :1]).all(axis=1)
+    suspects, channels = np.nonzero(still)
+    values = windows[suspects, :, channels]
+    still[suspects, channels] = (values == values[:, :1]).all(axis=1)
+    if not still.any():
+        yield piece
+        return
     silent = still.all(axis=1)
     telling = 2 * still[~silent].sum(axis=0) < np.count_nonzero(~silent)
     dead = silent | still[:, telling].any(axis=1)
