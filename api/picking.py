@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy import ndimage, signal
 
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.learner import Learner
@@ -17,6 +17,7 @@ WINDOW_SECONDS = 6  # long enough for three slow beats, short enough for the rat
 SLOWEST_BPM, FASTEST_BPM = 30, 300
 GLITCH = 20  # times the 99th percentile of a channel's steps
 NONE, OFF = "none", "off"
+PROMINENCE = 0.1
 REGULAR = 0.3  # noise and EEG stay near 0.2
 
 
@@ -62,19 +63,33 @@ def beat_rate(component: ArrayLike, sample_rate: float) -> tuple[float, float]:
     window = round(WINDOW_SECONDS * sample_rate)
     if len(power) < window:
         raise ValueError(f"a beat rate needs {WINDOW_SECONDS} seconds of signal")
-    envelope = np.sqrt(ndimage.gaussian_filter1d(power, BEAT_SECONDS * sample_rate / 2))
+    reach = round(2 * BEAT_SECONDS * sample_rate)
+    gaussian = np.exp(-2 * (np.arange(-reach, reach + 1) / (BEAT_SECONDS * sample_rate)) ** 2)
+    envelope = np.sqrt(np.convolve(np.pad(power, reach, "symmetric"), gaussian, "valid"))
     shortest, longest = (round(60 * sample_rate / bpm) for bpm in (FASTEST_BPM, SLOWEST_BPM))
+    parts = _standardised(sliding_window_view(envelope, window)[:: window // 2].T).T
+    length = 1 << (window + longest).bit_length()  # so that no lag wraps around
+    spectra = abs(np.fft.rfft(parts, length)) ** 2
     found = []
-    for part in np.lib.stride_tricks.sliding_window_view(envelope, window)[:: window // 2]:
-        part = _standardised(part)
-        likeness = signal.correlate(part, part)[window - 1 : window + longest + 1] / window
-        lags = signal.find_peaks(likeness, height=0, prominence=0.1)[0]
-        if len(lags := lags[lags >= shortest]):
+    for likeness in np.fft.irfft(spectra)[:, : longest + 2] / window:
+        if len(lags := _clear_peaks(likeness, shortest)):
             # Every multiple of the period is a peak too, so take the first high one.
             lag = lags[np.argmax(likeness[lags] >= 0.7 * likeness[lags].max())]
             found.append((60 * sample_rate / lag, likeness[lag]))
     rate, regularity = np.median(found, axis=0) if found else (0, 0)
     return float(rate), float(regularity)
+
+
+def _clear_peaks(curve: Array, first: int) -> Array:
+    """The positive peaks from which it falls by PROMINENCE, on both sides, before it tops them."""
+
+    def falls(side: Array) -> bool:
+        return side[np.maximum.accumulate(side) == side[0]].min() <= side[0] - PROMINENCE
+
+    tops = 1 + np.flatnonzero(curve[1:-1] > np.maximum(curve[:-2], curve[2:]).clip(0))
+    return np.array(
+        [at for at in tops[tops >= first] if falls(curve[at:]) and falls(curve[at::-1])]
+    )
 
 
 def _standardised(values: Array) -> Array:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy.signal import welch
 
 from lobekit.estimators.estimator import Array, Estimator
 from lobekit.estimators.learner import Learner
@@ -36,7 +36,7 @@ def summarize(model: Learner, X: ArrayLike) -> list[Component]:
     return [
         Component(
             variance_share=float(powers[i] / (powers.sum() or 1)),
-            kurtosis=float(np.mean(standard[:, i] ** 4) - 3) if variances[i] else 0.0,
+            kurtosis=float(np.mean((standard[:, i] ** 2) ** 2) - 3) if variances[i] else 0.0,
             main_frequency=float(frequencies[density[:, i].argmax()]),
             strongest_channel=names[abs(mixing[:, i]).argmax()],
             beats_per_minute=_beat(outputs[:, i], model.sample_rate),
@@ -55,8 +55,19 @@ def _beat(component: Array, rate: float | None) -> float | None:
 
 
 def spectrum(data: Array, rate: float | None) -> tuple[Array, Array]:
-    """Frequencies and each column's power density, by Welch's method."""
-    return welch(data, rate or 1, nperseg=min(len(data), 1024), axis=0)
+    """Frequencies and each column's power density, by Welch's method.
+
+    SciPy has it too, but importing `scipy.signal` would nearly double the time of a command.
+    """
+    length, rate = min(len(data), 1024), rate or 1
+    taper = np.hanning(length + 1)[:-1] if length > 1 else np.ones(1)
+    density = np.empty((length // 2 + 1, data.shape[1]))
+    for place, column in enumerate(data.T):
+        parts = sliding_window_view(column.astype(float), length)[:: -(-length // 2)]
+        spectra = np.fft.rfft((parts - parts.mean(axis=1, keepdims=True)) * taper)
+        density[:, place] = np.mean(abs(spectra) ** 2, axis=0) / (rate * taper @ taper)
+    density[1 : -(-length // 2)] *= 2  # with the negative frequencies
+    return np.fft.rfftfreq(length, 1 / rate), density
 
 
 def settling_rows(model: Estimator) -> int:

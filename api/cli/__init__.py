@@ -3,11 +3,14 @@
 import io
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from lobekit.cli.startup import import_estimators
 
 COMMANDS = (
     "demo",
@@ -54,9 +57,19 @@ def root(
     """Source separation and feature learning that keep learning on a microcontroller."""
 
 
+def _after_imports(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        if "sklearn" not in sys.modules:
+            import_estimators()
+        command(**arguments)
+
+    return run
+
+
 for name in COMMANDS:
     module = import_module(f"{__name__}.{name}")
-    app.command(name, epilog=_examples(*module.EXAMPLES))(module.command)
+    app.command(name, epilog=_examples(*module.EXAMPLES))(_after_imports(module.command))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

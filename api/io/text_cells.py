@@ -59,12 +59,15 @@ def number(cell: str) -> str:
 def choose_parser(cells: Sequence[str], delimiter: str | None, usual: Parser) -> Parser | None:
     """How to read a column with these cells, or None if they are text or empty."""
     cells = [cell.strip() for cell in cells if not is_missing(cell)]
-    parsers = (point_number, comma_number, stamp)
-    points, commas, stamps = (sum(not math.isnan(parse(c)) for c in cells) for parse in parsers)
+
+    def count(parse: Parser) -> int:
+        return sum(not math.isnan(parse(cell)) for cell in cells)
+
+    points, commas = count(point_number), count(comma_number)
     # Cells like (1.5) or 1.5 mV are a signal's, so they are refused, never dropped as text.
     dressed = sum(bool(_DRESSED_NUMBER.fullmatch(cell)) for cell in cells)
     if not cells or 2 * max(points, commas, dressed) < len(cells):
-        return stamp if 2 * stamps > len(cells) else None
+        return stamp if 2 * count(stamp) > len(cells) else None
     if points != commas:
         return point_number if points > commas else comma_number
     if not (marked := [cell for cell in cells if "," in cell or "." in cell]):
