@@ -35,7 +35,8 @@ def emulator_command(image: Image, emulator: str) -> Command:
     return [
         *(*qemu, *board.core.qemu_options, "-machine", str(board.qemu), "-kernel", elf),
         *("-display", "none", "-monitor", "none", "-nic", "none", "-semihosting"),
-        *("-chardev", "stdio,id=line,signal=off", "-serial", "chardev:line"),
+        # A multiplexer buffers input, which triples the speed. No byte equals its escape, 256.
+        *("-chardev", "stdio,id=line,signal=off,mux=on", "-echr", "256", "-serial", "chardev:line"),
     ]
 
 
