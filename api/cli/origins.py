@@ -3,16 +3,21 @@
 import hashlib
 from pathlib import Path
 
+from lobekit.io.formats import all_files
+
 
 def origin_of(*inputs: Path | str | None) -> str:
     """A digest of these files' contents and earlier origins, for an output to carry as text."""
     digest = hashlib.sha256()
     for each in filter(None, inputs):
-        if isinstance(each, Path):
-            with each.open("rb") as file:
-                each = hashlib.file_digest(file, "sha256").hexdigest()
-        digest.update(each.encode())
+        parts = map(_file_digest, all_files(each)) if isinstance(each, Path) else [each]
+        digest.update("".join(parts).encode())
     return digest.hexdigest()[:32]
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_unnamed(out: Path, origin: str | None) -> None:

@@ -30,6 +30,13 @@ def main_file(path: Path) -> Path:
     return header if header.exists() else path
 
 
+def all_files(path: Path) -> list[Path]:
+    """The file, or else a header and the files that it describes."""
+    header = main_file(path)
+    parts = (header.with_suffix(end) for end in _HEADERS if _HEADERS[end] == header.suffix.lower())
+    return [header, *filter(Path.exists, parts)]
+
+
 def format_of(path: Path, modules: dict[str, str]) -> ModuleType:
     suffix = ".fif" if path.name.endswith(".fif.gz") else path.suffix.lower()
     if suffix not in modules:

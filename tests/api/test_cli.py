@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pybv
 import pytest
 import typer
 
@@ -51,6 +52,16 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def arm(require):
     require(shutil.which("qemu-system-arm"), "needs qemu-system-arm")
+
+
+def test_a_command_loads_only_what_it_uses(tmp_path):
+    np.save(tmp_path / "a.npy", np.random.default_rng(0).laplace(size=(4000, 2)))
+    script = """import gc, sys, lobekit.cli
+assert lobekit.cli.main(["fit", "a.npy", "--rate", "250"]) == 0 and gc.isenabled()
+assert not {"pandas", "scipy.stats", "scipy.signal", "matplotlib"} & set(sys.modules)
+from lobekit.cli.startup import _Postponed
+assert _Postponed("scipy.stats").norm.cdf(0) == 0.5"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 def test_help_loads_nothing_heavy():
@@ -315,3 +326,16 @@ def test_no_file_is_lost(first, second, kept, cause, tmp_path, monkeypatch, caps
     assert cli.main(second.split()) == 1
     assert cause in capsys.readouterr().err
     assert Path(kept).read_bytes() == before
+
+
+def test_recordings_with_equal_headers_are_told_apart(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for seed, folder in enumerate(["monday", "tuesday"]):
+        data = 1e-5 * np.random.default_rng(seed).laplace(size=(2, 500))
+        pybv.write_brainvision(
+            data=data, sfreq=250, ch_names=["a", "b"], fname_base="eeg", folder_out=folder
+        )
+    assert Path("monday/eeg.vhdr").read_bytes() == Path("tuesday/eeg.vhdr").read_bytes()
+    assert cli.main(["fit", "monday/eeg.vhdr"]) == cli.main(["fit", "monday/eeg.eeg"]) == 0
+    assert cli.main(["fit", "tuesday/eeg.vhdr"]) == 1
+    assert "other input" in capsys.readouterr().err
