@@ -7,6 +7,10 @@
 #pragma STDC FP_CONTRACT OFF
 #elif defined(__GNUC__)
 #pragma GCC optimize("fp-contract=off")
+#if defined(__thumb__)
+/* Or short loops would become calls to memcpy, which a small C library does byte by byte. */
+#pragma GCC optimize("no-tree-loop-distribute-patterns")
+#endif
 #if defined(__ARM_FEATURE_MVE) && __GNUC__ < 13
 /* The assembler of that time takes a conditional VCVT for a Helium instruction, and fails. */
 #pragma GCC optimize("no-if-conversion", "no-if-conversion2")

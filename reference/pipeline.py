@@ -117,8 +117,8 @@ class Pipeline(Settings):
         for row, sample in enumerate(f.wide(samples)):
             values, lessons = {plan.input: sample}, []
             for signal, part in calls:
-                reads = [values[read] for read in signal.reads if read in values]
-                ready = len(reads) == len(signal.reads)
+                reads = [values.get(read) for read in signal.reads]
+                ready = all(read is not None for read in reads) or signal.stage.pause
                 if ready and (y := signal.stage.respond(f, part, *reads)) is not None:
                     values[signal] = y
                     lessons.append((signal.stage, part, *reads, y))

@@ -37,9 +37,14 @@ class Signal:
 
     @property
     def waits_for(self) -> list["Signal"]:
-        """The signals, given once a window, that must be due for its stage to run."""
-        found = (s for r in self.reads for s in ([r] if r.window > 1 else r.waits_for))
+        """The signals, given only now and then, that must be due for its stage to run."""
+        found = (s for r in self.reads for s in ([r] if r.is_timed else r.waits_for))
         return list(dict.fromkeys(found))
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether its own stage says when it is due."""
+        return bool(self.stage) and (self.window > 1 or self.stage.pause > 0)
 
     @property
     def window(self) -> int:
@@ -53,7 +58,8 @@ class Signal:
     @property
     def delay(self) -> int:
         """The input samples by which it is late."""
-        return max((r.delay + r.period * self.stage.delay for r in self.reads), default=0)
+        delays = (r.delay + r.period * self.stage.delay + self.stage.pause for r in self.reads)
+        return max(delays, default=0)
 
 
 class Plan:

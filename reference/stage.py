@@ -104,6 +104,11 @@ class Stage(Settings):
         """How late its signal is, in samples of what it reads."""
         return 0
 
+    @property
+    def pause(self) -> int:
+        """Input samples that it waits to give a value. It then also runs between reads, on None."""
+        return 0
+
     def input_type(self, f: Format) -> Any:
         return f.real
 
