@@ -235,3 +235,9 @@ def test_settings_above_an_oscilloscope_header(tmp_path):
     head += "Vertical Offset,0,0\nTIME,CH1,CH2\n"
     found = read_text(tmp_path, head + table(np.arange(300) / 1e5, NOISE[:, :2], delimiter=","))
     assert (found.channels, found.sample_rate, len(found.data)) == (["CH1", "CH2"], 1e5, 300)
+
+
+def test_emotiv_labels_are_not_given_to_columns_that_were_moved(tmp_path):
+    rows = [line.split(",") for line in (FILES / "emotiv_old.csv").read_text().splitlines()]
+    with pytest.raises(ValueError, match="--channels"):
+        read_text(tmp_path, "".join(",".join(row[::-1]) + "\n" for row in rows))
