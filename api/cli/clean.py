@@ -51,7 +51,7 @@ def command(
                 removed += model.removing_ * len(block)
 
     write_outputs(model, recording, model._apply(seconds(), learn=True), out)
-    flagged = {name: round(s) for name, s in zip(recording.channels, bad, strict=True) if s}
+    flagged = {name: round(s) or 1 for name, s in zip(recording.channels, bad, strict=True) if s}
     removed /= recording.samples
     if json:
         found = {"removed": removed, "bad_seconds": flagged, "saturations": model.saturations_}
