@@ -35,7 +35,7 @@ def emulator_command(image: Image, emulator: str) -> Command:
     return [
         *(*qemu, *board.core.qemu_options, "-machine", str(board.qemu), "-kernel", elf),
         *("-display", "none", "-monitor", "none", "-nic", "none", "-semihosting"),
-        # A multiplexer buffers input, which triples the speed. No byte equals its escape, 256.
+        # A multiplexer buffers input, which is much quicker. No byte equals its escape, 256.
         *("-chardev", "stdio,id=line,signal=off,mux=on", "-echr", "256", "-serial", "chardev:line"),
     ]
 
