@@ -32,7 +32,7 @@ def main_file(path: Path) -> Path:
 
 def all_files(path: Path) -> list[Path]:
     """The file, or else a header and the files that it describes."""
-    header = main_file(path)
+    header = main_file(path) if path.is_file() else path
     parts = (header.with_suffix(end) for end in _HEADERS if _HEADERS[end] == header.suffix.lower())
     return [header, *filter(Path.exists, parts)]
 
