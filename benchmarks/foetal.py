@@ -5,6 +5,8 @@ LOBEKIT_DATA=recordings python benchmarks/foetal.py [--each] [--cost]
 
 import argparse
 import os
+from collections.abc import Iterator
+from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -54,6 +56,14 @@ def score(samples: NDArray, annotated: NDArray, dtype: str) -> Score:
     )
 
 
+def retaken(samples: NDArray, annotated: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
+    """The record in each order of its leads, and begun up to three seconds later."""
+    random = np.random.default_rng(7)
+    for order in permutations(range(samples.shape[1])):
+        start = random.integers(3 * RATE)
+        yield samples[start:, order], annotated - start
+
+
 def print_row(name: str, dtype: str, scores: list[Score]) -> None:
     f1, windows, rated, right = np.transpose(scores)
     shares = f"{rated.sum() / windows.sum():.1%} | {right.sum() / max(rated.sum(), 1):.1%}"
@@ -64,20 +74,22 @@ def print_accuracy(folder: Path, each: bool) -> None:
     records = {path.stem: load(path) for path in sorted(folder.glob("set-a/*.hea"))}
     held_out = list(records)[1::3]
     groups = {
-        "tuned on": [name for name in records if name not in held_out],
-        "held out": held_out,
-        "all": list(records),
+        "{} tuned on": [name for name in records if name not in held_out],
+        "{} held out": held_out,
+        "all {}": list(records),
     }
     labour = (
         lobekit.read(folder / "r01.edf", channels="1-4").data,
         np.loadtxt(folder / "r01.fqrs.txt"),
     )
-    print("| Records | Format | Mean F1 | Lowest | Time with a rate | Rate within 5 |")
+    print("| Records | Format | Mean F1 | Lowest | Time with a rate | Rate within 5 a minute |")
     print("|---|---|---|---|---|---|")
     for dtype in ("f32", "fixed"):
         scores = {name: score(*record, dtype) for name, record in records.items()}
         for group, names in groups.items():
-            print_row(f"{len(names)} {group}", dtype, [scores[name] for name in names])
+            print_row(group.format(len(names)), dtype, [scores[name] for name in names])
+        retakes = [score(*take, dtype) for record in records.values() for take in retaken(*record)]
+        print_row(f"{len(retakes)} retakes", dtype, retakes)
         print_row("r01", dtype, [score(*labour, dtype)])
         for name in records if each else ():
             print_row(name, dtype, [scores[name]])

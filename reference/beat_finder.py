@@ -36,6 +36,7 @@ class BeatFinder(Stage):
     memory: int  # of the levels that the evidence is measured against, in samples
     strongest: float  # evidence counts up to this, so that one artefact cannot break a rhythm
     irregularity: float  # the change of interval, as a part of it, at which a beat's grade is 0
+    first_beats: int  # that are found by their energy alone
     label: str = "beats"
 
     kind = "beat_finder"
@@ -99,13 +100,10 @@ class BeatFinder(Stage):
             state["quality"] = 0
         return f.wide([f.signal(int(is_beat)), state["rate"], state["quality"]])
 
-    def _window(self, f: Format, state: State, first: int) -> Values:
-        rows = state["oldest"] + first + np.arange(self.width)
-        return f.wide(state["history"].take(rows, axis=0, mode="wrap"))
-
     def _weigh(self, f: Format, state: State) -> tuple[Values, Values]:
         """The evidence for a beat `reach` samples ago, and the template's part in it."""
-        window = self._window(f, state, self.tracker.delay)
+        rows = state["oldest"] + np.arange(-self.width, 0)
+        window = f.wide(state["history"][rows])
         core = window[self.reach - self.core : self.reach + self.core + 1]
         match = f.sum(f.mul(state["shape"], window).ravel())
         energy = f.sum(f.shift(abs(core), -HEADROOM_BITS).ravel())
@@ -119,7 +117,9 @@ class BeatFinder(Stage):
 
         match = relative(f, match, state["match_level"], 2 * self.strongest)
         excess = relative(f, excess, state["energy_spread"], 2 * self.strongest)
-        return min(f.shift(match + excess, -1), f.signal(self.strongest)), match
+        # A template of the first few events would go on finding their like, heart or not.
+        second = match if state["beats"] >= self.first_beats else excess + excess
+        return min(f.shift(second + excess, -1), f.signal(self.strongest)), match
 
     def _count(self, f: Format, state: State, match: Values) -> None:
         """The quality is a cumulative sum of grades, the quickest test for a change either way."""
@@ -136,10 +136,13 @@ class BeatFinder(Stage):
             state["rate"] = fraction(f, self.minute, median) if median else 0
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
+        """A beat joins the template row by row, as it leaves the history."""
         if y[BEAT]:
             state["beats"] = min(state["beats"] + 1, TEMPLATE_BEATS)
-            beat = f.shift(self._window(f, state, 0), -HEADROOM_BITS)
-            state["shape"] = follow(f, state["shape"], beat, share(f, state["beats"]))
+        if state["previous"] and (row := state["since"]) < self.width:
+            weight = share(f, max(state["beats"], 1))
+            beat = f.shift(f.wide(state["history"][state["oldest"]]), -HEADROOM_BITS)
+            state["shape"][row] = follow(f, state["shape"][row], beat, weight)
         return Verdict.TRUST
 
     def restart(self, f: Format, state: State) -> None:

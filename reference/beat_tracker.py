@@ -58,8 +58,9 @@ class BeatTracker(Settings):
             ("tick", np.int32, ()),  # the place in the slot
             ("row", np.int32, ()),  # candidate 1's, in the rings of scores and paths
             ("best_path", np.uint32, ()),
+            ("seen", np.uint32, ()),  # a bit for each candidate from 2 on: it had any evidence
             ("place", np.int32, (candidates,)),
-            ("evidence", f.real, (self.judged + 1,)),
+            ("evidence", f.real, (2,)),
             ("match", f.real, (self.judged + 1,)),
             ("origin", f.real, (rows + 1,)),  # a candidate's zero, against the best score of now
             ("scores", f.real, (rows, self.gaps)),
@@ -75,7 +76,7 @@ class BeatTracker(Settings):
             self._score(f, state, gap)
 
         is_due = state["best_path"] >> self.lag & 1 and tick == state["place"][self.judged]
-        is_seen = state["evidence"][self.judged] > 0
+        is_seen = state["seen"] >> self.lag & 1
         beat = f.wide(state["match"][self.judged]) if is_due and is_seen else None
         state["tick"] = (tick + 1) % self.slot
         if state["tick"] == 0:
@@ -106,5 +107,6 @@ class BeatTracker(Settings):
             score, path = -f.signal(self.staleness), state["best_path"] << 1
         state["best_path"], state["row"] = path, (row + 1) % (self.longest + 1)
         state["origin"][2:] = state["origin"][1:-1] - score
+        state["seen"] = state["seen"] << 1 | (state["evidence"][1] > 0)
         for name in ("place", "evidence", "match"):
             state[name][1:] = state[name][:-1]

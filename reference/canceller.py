@@ -16,6 +16,7 @@ CALM_RISE = 1.25  # for each beat: a burst of noise is over before it counts as 
 CALM_BITS = 5  # calm is at least the noise less so many bits
 TOLERATED = 1.2  # where the usual miss is more than so many times the noise, the output is damped
 WIDEST = 64.0  # the largest spread
+STEEPEST = 2.0  # the template's largest change over two samples, in peaks
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Canceller(Stage):
     kind = "canceller"
 
     def __post_init__(self) -> None:
-        if not self.reach + self.inputs < min(self.before, self.after, self.wait):
-            raise ValueError("a canceller's template and wait must reach beyond the QRS complex")
+        if not (self.qrs < self.ahead and self.reach < self.after):
+            raise ValueError("a canceller's template must reach well beyond the QRS complex")
 
     @property
     def delay(self) -> int:
@@ -46,6 +47,15 @@ class Canceller(Stage):
     @property
     def length(self) -> int:
         return self.before + self.after
+
+    @property
+    def qrs(self) -> int:
+        return 2 * self.reach + 1
+
+    @property
+    def ahead(self) -> int:
+        """The samples by which the fit runs ahead of the subtraction."""
+        return self.before - self.reach
 
     @property
     def rows(self) -> int:
@@ -58,9 +68,10 @@ class Canceller(Stage):
             ("beats", np.int32, ()),
             ("shape", f.real, (self.length + 2, d)),
             ("spread", f.real, (self.length // 2 + 1, d)),  # a row for every two phases
-            ("calm", f.real, (d,)),
+            *((name, f.real, (d,)) for name in ("calm", "peak")),
             *((name, np.int32, ()) for name in ("age", "oldest", "phase", "cut")),
-            *((name, f.real, (d,)) for name in ("noise", "carry", "gain", "shift", "miss", "rest")),
+            *((name, f.real, (d,)) for name in ("noise", "carry", "miss", "rest")),
+            *((name, f.real, (2, d)) for name in ("fit", "whole")),  # for the gain and the shift
             ("history", f.real, (self.rows, d)),
         ]
 
@@ -71,17 +82,20 @@ class Canceller(Stage):
         phase = int(state["phase"])
         if beats[BEAT]:
             state["cut"], phase = phase or self.length, 1
+            state["fit"], state["whole"] = 0, 0
         elif phase:
             phase = (phase + 1) % (self.length + 1)
         state["phase"] = phase
-        if 0 < phase <= self.inputs:  # a lead at each sample, to spread the work
-            self._fit(f, state, phase - 1)
+        if 0 < phase <= self.qrs:
+            self._add_to_fit(f, state, phase)
+        elif phase == self.qrs + 1:
+            state["fit"] = relative(f, f.wide(state["fit"]), f.wide(state["whole"]), 1)
 
         shape = f.wide(state["shape"][phase])
         state["miss"] = rest = f.wide(state["history"][state["oldest"]]) - shape
         if abs(phase - 1 - self.before) <= self.reach:
             slope = f.wide(state["shape"][phase + 1]) - state["shape"][phase - 1]
-            rest = rest - f.mul(shape, state["gain"]) - f.mul(slope, state["shift"])
+            rest = rest - f.mul(shape, state["fit"][0]) - f.mul(slope, state["fit"][1])
         else:
             state["age"] = min(state["age"] + 1, self.memory)
             state["noise"], state["carry"] = f.accumulate(
@@ -92,19 +106,17 @@ class Canceller(Stage):
         spread = self._usual(f, state).max() if phase else f.signal(TOLERATED)
         return f.mul(rest, f.div(f.signal(TOLERATED), spread))
 
-    def _fit(self, f: Format, state: State, lead: int) -> None:
-        """Least squares on the template and on its slope, which are all but orthogonal."""
-        places = self.before + np.arange(-self.reach, self.reach + 1)
-        shape = f.wide(state["shape"][:, lead])
-        beat = state["history"][(state["oldest"] + places - lead) % self.rows, lead]
-        miss = beat - shape[places + 1]
-        for name, basis in (
-            ("gain", shape[places + 1]),
-            ("shift", shape[places + 2] - shape[places]),
-        ):
-            unit = relative(f, basis, abs(basis).max(), 1)
-            along, whole = (clip(f.dot(a, unit), 8 * limit(f)) for a in (miss, basis))
-            state[name][lead] = relative(f, along, whole, 1)
+    def _add_to_fit(self, f: Format, state: State, phase: int) -> None:
+        """Least squares on the template and on its slope, which are all but orthogonal.
+
+        One factor of each product is divided by the template's peak, so that nothing is squared.
+        """
+        earlier, shape, later = f.wide(state["shape"][self.ahead + phase - 1 :][:3])
+        miss = state["history"][(state["oldest"] + self.ahead) % self.rows] - shape
+        bases = np.stack([shape, later - earlier])
+        units = relative(f, bases, f.wide(state["peak"]), STEEPEST)
+        for name, factor in (("fit", miss), ("whole", bases)):
+            state[name] = clip(state[name] + f.mul(factor, units), 8 * limit(f))
 
     def _usual(self, f: Format, state: State) -> Values:
         """Each lead's usual miss at this phase, over its noise."""
@@ -130,6 +142,9 @@ class Canceller(Stage):
             shape = state["shape"][phase] + f.scale(miss, weight)
             size = np.minimum(relative(f, size, noise, WIDEST), most)
             state["shape"][phase] = clip(shape, limit(f))
+            if phase > self.qrs:  # the fit is over
+                peak = state["peak"] if phase > self.qrs + 1 else 0
+                state["peak"] = np.maximum(peak, abs(state["shape"][phase]))
             state["spread"][phase // 2] = follow(f, state["spread"][phase // 2], size, weight)
             # Rows that the last beat did not reach fade, or they would keep old errors for ever.
             if (unreached := state["cut"] + phase) <= self.length:
@@ -137,5 +152,5 @@ class Canceller(Stage):
         return Verdict.TRUST
 
     def restart(self, f: Format, state: State) -> None:
-        for name, _, _ in self.fields(f)[4:]:
+        for name, _, _ in self.fields(f)[5:]:
             state[name] = 0

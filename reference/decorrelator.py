@@ -40,7 +40,7 @@ class Decorrelator(Stage):
         return [
             ("age", np.int32, ()),
             *((name, f.real, (d,)) for name in ("level", "level_carry")),
-            *((name, f.real, (d, d)) for name in ("weights", "weights_carry")),
+            *((name, f.real, (d - 1, d - 1)) for name in ("weights", "weights_carry")),
         ]
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
@@ -49,7 +49,7 @@ class Decorrelator(Stage):
         x = np.where(abs(x) < SILENCE * least(f), 0, x)
         weights, y = f.wide(state["weights"]), np.zeros_like(x)
         for i in range(self.inputs):
-            rest = x[i] - clip(f.dot(weights[i], y), limit(f))
+            rest = x[i] - (clip(f.dot(weights[i - 1], y[:-1]), limit(f)) if i else 0)
             size = abs(rest) + f.scale(abs(x[i]), f.rate(FLOOR))
             mean, carry[i] = f.accumulate(level[i], carry[i], size - level[i], weight)
             level[i] = max(mean, f.shift(size, -PEAK_BITS), least(f))
@@ -57,11 +57,12 @@ class Decorrelator(Stage):
         return y
 
     def learn(self, f: Format, state: State, x: Values, y: Values) -> Verdict:
-        pulls = f.mul(f.mul(f.rate(2 / self.memory), y)[:, None], clip(y, f.signal(LEVERAGE)))
+        steps = f.mul(f.rate(2 / self.memory), y[1:, None])
+        pulls = f.mul(steps, clip(y[:-1], f.signal(LEVERAGE)))
         weights, carry = f.accumulate(
-            state["weights"], state["weights_carry"], f.wide(state["level"])[:, None], pulls
+            state["weights"], state["weights_carry"], f.wide(state["level"])[1:, None], pulls
         )
-        state["weights"], state["weights_carry"] = np.tril([clip(weights, limit(f)), carry], -1)
+        state["weights"], state["weights_carry"] = np.tril([clip(weights, limit(f)), carry])
         return Verdict.TRUST
 
     def unit(self, f: Format, *units: Any, **_: Any) -> Any:

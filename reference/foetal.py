@@ -11,6 +11,7 @@ from lobekit.reference.decimator import Decimator
 from lobekit.reference.decorrelator import Decorrelator
 from lobekit.reference.filter import Filter
 from lobekit.reference.hearts import Hearts
+from lobekit.reference.relay import Relay
 from lobekit.reference.rescale import Widen
 from lobekit.reference.stage import Stage
 
@@ -30,6 +31,7 @@ class Heart(NamedTuple):
     stiffness: float
     strongest: float
     irregularity: float
+    first_beats: int
 
 
 # Her beats must be found soon, and all of them, in rhythm or not.
@@ -46,6 +48,7 @@ MOTHER = Heart(
     stiffness=4.0,
     strongest=12.0,
     irregularity=0.4,
+    first_beats=12,
 )
 # The baby's are faint, so their rhythm counts for more.
 FOETUS = Heart(
@@ -61,6 +64,7 @@ FOETUS = Heart(
     stiffness=15.0,
     strongest=5.5,
     irregularity=0.15,
+    first_beats=0,
 )
 
 # In hertz.
@@ -75,6 +79,10 @@ QRS_REACH = 0.072
 NOISE_MEMORY = 1.0
 SAME_OFFSET = 0.008
 FILTER_LAG = 0.012
+
+# For each factor of decimation, the steps after the decimator's in which the mother's finder, the
+# canceller, the baby's finder and the report run. Each step then has about the same work.
+TURNS = {1: (0, 0, 0, 0), 2: (0, 1, 1, 1), 3: (0, 1, 2, 2), 4: (1, 2, 3, 4)}
 
 
 @dataclass(frozen=True)
@@ -113,6 +121,7 @@ def foetal_stages(
         leads, mother.delay, *lengths, reads=("channels", "mother"), gives="residual"
     )
     timing = canceller.delay + foetus.delay, *_samples(rate, SAME_OFFSET, FILTER_LAG)
+    first, second, third, last = TURNS[factor]
     return [
         *([Widen(leads)] if fixed else []),
         Filter(leads, "highpass", highpass, sample_rate),
@@ -122,12 +131,22 @@ def foetal_stages(
         *(NamedFilter(leads, "notch", hum, rate, f"notch{i}") for i, hum in enumerate(hums, 1)),
         NamedFilter(leads, "lowpass", MATERNAL_LOWPASS, rate, "smoother", gives="smooth"),
         Decorrelator(leads, mother.memory, "mother_whitener", gives="mother_white"),
+        *_relay("mother_white", leads, first, "mother_white_relay"),
         mother,
+        *_relay("channels", leads, second, "channels_relay"),
+        *_relay("mother", mother.outputs, second - first, "mother_relay"),
         canceller,
         Decorrelator(leads, foetus.memory, "foetus_whitener", gives="foetus_white"),
+        *_relay("foetus_white", leads, third - second, "foetus_white_relay"),
         foetus,
+        *_relay("foetus", foetus.outputs, last - third, "foetus_relay"),
+        *_relay("mother", mother.outputs, last - second, "second_mother_relay"),
         Hearts(foetus.outputs, *timing, reads=("foetus", "mother"), gives="report"),
     ]
+
+
+def _relay(signal: str, size: int, steps: int, label: str) -> list[Stage]:
+    return [Relay(size, steps, label, reads=(signal,))] if steps else []
 
 
 def _samples(rate: float, *times: float) -> list[int]:
@@ -144,7 +163,7 @@ def _finder(heart: Heart, leads: int, rate: float) -> BeatFinder:
         toll=heart.toll,
         stiffness=heart.stiffness,
     )
-    grading = heart.strongest, heart.irregularity
+    grading = heart.strongest, heart.irregularity, heart.first_beats
     return BeatFinder(
         leads, rate, tracker, reach, core, memory, *grading, heart.name, gives=heart.name
     )

@@ -25,7 +25,8 @@ def draw(model: FoetalMonitor, X: ArrayLike, origin: float = 0.0) -> Figure:
     def timed(name: str) -> tuple[NDArray, NDArray]:
         """A signal's values, at the times that they describe."""
         signal = named[name]
-        rows = np.arange(signal.period - 1, len(signals[name]), signal.period)
+        first = signal.period - 1 + sum(each.stage.pause for each in signal.lineage)
+        rows = np.arange(first, len(signals[name]), signal.period)
         rows = rows[rows >= signal.delay]
         return origin + (rows - signal.delay) / rate, signals[name][rows]
 

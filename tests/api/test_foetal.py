@@ -158,6 +158,14 @@ def test_a_mother_who_overtakes_her_baby_is_never_taken_for_it(baby):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+def test_a_slow_third_rhythm_does_not_make_the_mother_the_baby(dtype, data):
+    samples = lobekit.read(data / "fecg/set-a/a29.hea").data  # she is under 105, the baby over
+    for start in range(0, 1000, 50):
+        rates = reports(samples[start:], dtype)[:, HEART_RATE]
+        assert np.count_nonzero((rates > 0) & (rates < 105)) < 2 * 250
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_the_rate_goes_when_the_baby_does(dtype):
     samples = abdomen(seconds=90)[0]
     samples[30_000:] = abdomen(baby=None, seconds=90)[0][30_000:]
