@@ -2,9 +2,19 @@
 #ifndef LK_VECTOR_H
 #define LK_VECTOR_H
 
-/* Neither changes a value. With them GCC vectorises loops of any length, and those that clip. */
+/* None of these changes a value. With them GCC vectorises loops of any length, clips by the
+ * processor's own minimum and maximum, and copies short arrays in the pieces that are read next. */
 #if !defined(__clang__) && defined(__OPTIMIZE__)
-#pragma GCC optimize("O3", "no-trapping-math")
+#pragma GCC optimize("O3", "no-trapping-math", "finite-math-only", "no-tree-loop-distribute-patterns")
+#if defined(LK_FLOAT_H)
+LK_INLINE lk_real lk_vector_clip(lk_real a, lk_real limit)
+{
+    if (sizeof a == sizeof(float))
+        return (lk_real)__builtin_fminf(__builtin_fmaxf((float)a, (float)-limit), (float)limit);
+    return (lk_real)__builtin_fmin(__builtin_fmax((double)a, (double)-limit), (double)limit);
+}
+#define lk_clip lk_vector_clip
+#endif
 #endif
 
 /* Fixed point: lk_mac and lk_mac_high on LK_LANES values at once. */

@@ -15,10 +15,10 @@ from lobekit.reference.formats import (
     clip,
     round_shift,
 )
+from lobekit.reference.lanes import lane_sum
 from lobekit.reference.stage import COUNT_LIMIT, Field, Stage, State, Verdict, grow_older
 
 VECTOR_BITS = 30  # fixed point: unit vectors are Q30
-LANES = 8  # float: partial sums in a product
 LEVEL_BITS = 5  # levelled values are clipped here, at 32 to 64 standard deviations
 TURN_BITS = SIGNAL_BITS + RATE_BITS - VECTOR_BITS - LEVEL_BITS
 LEAST_VARIANCE = 2.0**-10  # of a levelled variance, so that it can be divided by
@@ -219,25 +219,12 @@ class Ccipca(Stage):
 def project(f: Format, vectors: Values, x: Values, shift: int = 0) -> Values:
     """The products of one or several unit vectors with x, of x's kind, over 2**shift."""
     terms = f.wide(vectors) * x
-    return round_shift(terms.sum(-1), VECTOR_BITS + shift) if f.fixed else _lane_sum(terms)
-
-
-def _lane_sum(terms: Values) -> Values:
-    """Each lane adds every eighth term, then halves are added: an order that vectorises."""
-    count = terms.shape[-1]
-    if count < LANES:
-        return np.add.accumulate(terms, -1).take(-1, -1)
-    lanes = terms[..., :LANES].copy()
-    for first in range(LANES, count, LANES):
-        lanes[..., : count - first] += terms[..., first : first + LANES]
-    while half := lanes.shape[-1] // 2:
-        lanes = lanes[..., :half] + lanes[..., half:]
-    return lanes.take(0, -1)
+    return round_shift(terms.sum(-1), VECTOR_BITS + shift) if f.fixed else lane_sum(terms)
 
 
 def _square(f: Format, x: Values, shift: int = 0) -> Values:
     """|x|^2 as a signal. In fixed point, x has `shift` more fractional bits than a signal."""
-    return f.dot(x, x, -2 * shift) if f.fixed else _lane_sum(x * x)
+    return f.dot(x, x, -2 * shift) if f.fixed else lane_sum(x * x)
 
 
 def times(f: Format, vector: Values, a: Values) -> Values:

@@ -13,12 +13,13 @@ import numpy as np
 from lobekit.reference import annealing, error_bars, fading, score, tracking, watchdog
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, Values, clip, round_shift
+from lobekit.reference.lanes import inner
 from lobekit.reference.stage import Field, State
-from lobekit.reference.unmixer import POWER_LIMIT, squared_length
+from lobekit.reference.unmixer import POWER_LIMIT
 from lobekit.reference.whitener import AMNESIA, Whitener
 
 WHITENING = 3  # its weight against the scores', near the one that makes the step least noisy
-TURN = 2  # samples from one output's turn to the next one's
+TURN = 4  # samples from one output's turn to the next one's
 EPOCH_BITS = 3  # drift is judged eight times within the memory
 REACH = 16  # outputs are learned from up to this size
 FINE_BITS = 26  # fixed point: the Q format of a step, and of u in the gradient
@@ -114,7 +115,7 @@ class Ica(Whitener):
             moved, row = round_shift(step, RATE_BITS - SIGNAL_BITS), state["columns"][:, j] << 1
         else:
             step = clip(column * -state["step"], f.signal(1))
-            step = step * (f.signal(1) / (f.signal(1) + squared_length(f, step)))
+            step = step * (f.signal(1) / (f.signal(1) + inner(f, step, step)))
             moved, row = step.copy(), state["columns"][:, j]
         moved[j] = 0  # a change of scale says nothing about the mixture
         state["drift"] = clip(state["drift"] + moved, f.signal(1))

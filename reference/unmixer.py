@@ -17,6 +17,7 @@ from lobekit.reference.formats import (
     round_shift,
     saturate,
 )
+from lobekit.reference.lanes import inner
 from lobekit.reference.stage import Field, Stage, State
 
 COLUMN_BITS = 27  # fixed point: columns are Q27
@@ -26,7 +27,6 @@ CONDITION_BITS = 13  # the most that channels may cancel one another
 SLACK_BITS, SLACK_TURNS = 6, 32  # so far below that, for so many turns, they no longer cancel
 COARSE_BITS = 6  # fixed point: dropped before squaring, so that a sum of squares fits 64 bits
 LEVEL_BITS = 15  # levelled inputs are clipped here
-LANES = 8
 FLOAT_GAINS = (2.0**-62, 2.0**62)
 FIXED_GAINS = (-30, 24)  # as shifts
 
@@ -172,21 +172,14 @@ class Unmixer(Stage):
         return changed if low <= changed <= high else gain
 
     def _square(self, f: Format, column: Values) -> Values:
-        return f.dot(f.wide(column), column, 2 * column_shifts(f)[0])
+        return inner(f, f.wide(column), column, 2 * column_shifts(f)[0])
 
     def power(self, f: Format, u: Values) -> Values:
         """The mean square."""
         if not f.fixed:
-            return squared_length(f, u) * f.rate(1 / self.inputs)
+            return inner(f, u, u) * f.rate(1 / self.inputs)
         coarse, bits = u >> COARSE_BITS, ceil_log2(self.inputs) - 1  # 1 / k as a shift and a rate
         return f.scale(f.dot(coarse, coarse, 2 * COARSE_BITS - bits), f.rate(2**bits / self.inputs))
-
-
-def squared_length(f: Format, v: Values) -> Values:
-    """For floats. Each of 8 lanes first adds every eighth square, which vector units do at once."""
-    squares, whole = v * v, len(v) - len(v) % LANES
-    lanes = f.sum(squares[:whole].reshape(-1, LANES)) if whole else squares[:0]
-    return f.sum(np.concatenate([lanes, squares[whole:]]))
 
 
 def column_shifts(f: Format) -> tuple[int, int]:

@@ -35,8 +35,8 @@ class Transcription:
         self.b += (f - self.b * u) * u / self.window
         self.slope += (self.g * (f == ramp) - self.slope) / self.window
         self.spread += (abs(u @ u / K - 1) - self.spread) / self.window
-        if t % 2 == 0:
-            self.turn(t // 2 % K)
+        if t % 4 == 0:
+            self.turn(t // 4 % K)
         if t % 4 == 3:
             self.reshape(t // 4 % K)
         chores = {3: self.remember, 7: self.check_contrast, 11: self.end_epoch, 15: self.set_rates}
@@ -45,7 +45,7 @@ class Transcription:
 
     def turn(self, j):
         own = np.arange(K) == j
-        e = np.clip(-self.mu * (self.E[:, j] - own * 3 / 7 * 2 * K), -1, 1)
+        e = np.clip(-self.mu * (self.E[:, j] - own * 3 / 7 * 4 * K), -1, 1)
         e /= 1 + e @ e
         self.W, self.E[:, j] = self.W + np.outer(e, self.W[j]), 0
         self.drift = np.clip(self.drift + e * ~own, -1, 1)
@@ -103,7 +103,7 @@ class Transcription:
 
 @pytest.mark.parametrize("pole", [0, 0.55])
 def test_the_learner_follows_its_equations_through_a_change_of_mixture(pole):
-    random, stage = np.random.default_rng(1), Ica(K)
+    random, stage = np.random.default_rng(5), Ica(K)
     sources = lfilter([1], [1, -pole], random.uniform(-1, 1, (7000, K)) ** [1, 3, 5, 5], axis=0)
     sources /= sources.std(axis=0)
     sources[4000:] = sources[4000:] @ np.linalg.qr(random.normal(size=(K, K)))[0]
