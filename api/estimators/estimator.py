@@ -226,6 +226,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
         save(self, path)
 
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__)
+        if "state_" in self.__dict__:
+            other.__dict__.update(state_=checkpoint.copy(self.state_), _runners={})
+        return other
+
     def __getstate__(self) -> dict[str, Any]:
         values = dict(super().__getstate__())
         if "state_" in values:
@@ -388,7 +395,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self, state: State, samples: Array, learn: bool, keep: bool, signals: bool = False
     ) -> Array:
         run, rows = self._backend().run, BLOCK_VALUES // samples.shape[1]
-        if len(samples) <= rows:
+        if len(samples) <= rows or (not learn and self._quantizer.leaves_alone(samples)):
             return run(state, self._quantizer(samples), learn, signals)
         results = None
         for first in range(0, len(samples), rows):

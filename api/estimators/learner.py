@@ -26,6 +26,8 @@ from lobekit.reference.stage import Stage, State
 MAX_ITER, TOL = 200, 1e-4
 PROBE_ROWS = 2048  # on which the components' movement is measured
 LONGEST_MEMORY = 2**21  # rows: a learner forgets as much as further passes would teach it
+# The attributes in which a copy from `excluding` differs.
+EXCLUSION = ("pipeline_", "state_", "_quantizer", "_runners", "_listed", "exclude")
 
 
 class Learner(Estimator):
@@ -46,6 +48,7 @@ class Learner(Estimator):
     random_state: Any
     n_iter_: int
     _listed: list[int] | None = None  # `exclude`, when it was last in step with the state
+    _last_cleaning: tuple[Any, dict[str, Any]] = None, {}
 
     _output = "components"
     _dimensions_parameter: ClassVar[str] = "n_components"  # k: a count, or a share of the variance
@@ -284,7 +287,21 @@ class Learner(Estimator):
         """
         if exclude is None and self.exclude is not None:
             return self.transform(X)
-        return self.excluding([] if exclude is None else exclude).transform(X)
+        return self._cleaning([] if exclude is None else exclude).transform(X)
+
+    def _cleaning(self, exclude: Exclude) -> Self:
+        """`excluding`, which takes longer than cleaning a chunk, so the last result is kept."""
+        state = self._fitted_state()
+        key = (self.pipeline_, state.tobytes(), repr(np.asarray(exclude).tolist()))
+        if self._last_cleaning[0] != key:
+            other = self.excluding(copy(exclude))
+            self._last_cleaning = key, {name: vars(other)[name] for name in EXCLUSION}
+        other = object.__new__(type(self))
+        other.__dict__ = vars(self) | self._last_cleaning[1]
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_last_cleaning": Learner._last_cleaning}
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         naming = ClassNamePrefixFeaturesOutMixin if self.exclude is None else OneToOneFeatureMixin

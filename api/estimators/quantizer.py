@@ -97,6 +97,9 @@ class Quantizer:
         counts.clip(-float(self._rail), self._rail - 1.0, out=counts)
         return np.rint(counts, out=counts).astype(self._type)
 
+    def leaves_alone(self, samples: Array) -> bool:
+        return not self._fixed and samples.dtype == self._type and samples.flags.c_contiguous
+
     def clipped(self, samples: Array) -> int:
         """How many of these values lie beyond the rails."""
         if not self._fixed or not samples.size or is_quantized(samples):
