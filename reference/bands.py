@@ -28,11 +28,12 @@ class Bands(Stage):
     A resonator sits on each edge, and a band is the difference of the two on its edges. Their
     skirts cancel, so a band is nearly of fourth order at the cost of second. Each window fades in
     on resonators at rest: it owes nothing to the DC or to the window before it. To spread the
-    work, one band closes in each of a window's last steps, from the lowest up.
+    work, one band closes in each step near a window's end, from the lowest up.
     """
 
     length: int  # of a window, in samples
     bands: int
+    spare: int = 0  # steps at a window's end that are left to later stages
 
     kind = "bands"
     limit_bits = 48
@@ -104,6 +105,12 @@ class Bands(Stage):
 
     def respond(self, f: Format, state: State, x: Values) -> Values:
         phase = int(state["phase"])
+        state["phase"] = (phase + 1) % self.length
+        if phase < self.length - self.spare:
+            self._listen(f, state, x, phase)
+        return f.wide(state["level"])
+
+    def _listen(self, f: Format, state: State, x: Values, phase: int) -> None:
         drive = x - state["recent"][:, 1]
         _push(state["recent"], x)
         if phase <= self.fade:
@@ -111,7 +118,7 @@ class Bands(Stage):
             if f.fixed:  # the lowest resonators would amplify what rounding drops
                 drive, state["fade_carry"] = split(drive + (state["fade_carry"] if phase else 0))
 
-        closing = phase + self.bands - self.length
+        closing = phase + self.bands + self.spare - self.length
         first = max(closing, 0)
         ringing = self._resonate(f, state, drive, first)
         squares = (ringing[1:] - ringing[:-1]) ** 2
@@ -121,8 +128,6 @@ class Bands(Stage):
             state["energy"][first:] += squares
         if closing >= 0:
             self._close(f, state, closing)
-        state["phase"] = (phase + 1) % self.length
-        return f.wide(state["level"])
 
     def _resonate(self, f: Format, state: State, drive: Values, first: int) -> Values:
         gain, pitch = self.coefficients(f)[:, first:, None]

@@ -32,6 +32,7 @@ MOST_CROWDING = 512
 EVICTION = 8  # crowding from one evicted lobe; each window that finds a lobe takes one away
 DOUBLING = 32  # crowding that doubles a new lobe's spread
 
+FINAL_STEPS = 2  # of a window, after its last slice: one ranks the lobes, and one gives the result
 LONGEST_LESSON = 2**30
 MOST_LOBES = 64
 DISTANCE, LOBE, LEARNING, DEVIATIONS = range(4)  # where each lies in the signal
@@ -46,9 +47,9 @@ class Modes(Stage):
     distance to the nearest established lobe, that lobe or -1, whether it is learning, and each
     feature's deviation. Later stages learn only from windows that fit an established lobe.
 
-    So that no step is long, it measures one slice of the features in each of a window's last
-    steps, and moves the winner by one slice in each step that follows. A window must have time
-    for both. Features lie within 512 of each other, and `least_spread` is at least 1/2.
+    So that no step is long, it takes in one slice of the features at each step near a window's
+    end, and moves the winner by one slice in each of the next window's first steps. A window must
+    have time for both. Features lie within 512 of each other, and `least_spread` is at least 1/2.
     """
 
     lobes: int
@@ -86,10 +87,11 @@ class Modes(Stage):
         return [
             *((name, np.int32, ()) for name in ("phase", "begun", "windows_left", "crowding")),
             *((name, np.int32, ()) for name in ("winner", "heir", "slices_left")),
+            *((name, np.int32, ()) for name in ("nearest", "runner_up", "nearest_young", "spare")),
             ("features", f.real, (self.inputs,)),
             *((name, np.int32, each) for name in ("hits", "neighbour")),
-            *((name, f.real, each) for name in ("gap", "misfit", "distance", "along")),
-            ("sums", f.real, (self.lobes, 3)),
+            *((name, f.real, each) for name in ("gap", "misfit", "distance", "along", "power")),
+            ("sums", f.real, (self.lobes, 2)),
             *((name, f.real, (*each, self.inputs)) for name in ("centre", "scale", "component")),
         ]
 
@@ -98,15 +100,18 @@ class Modes(Stage):
             self._learn_slice(f, state)
         phase = int(state["phase"])
         state["phase"] = (phase + 1) % self.length
-        if phase >= self.length - self.slices:
-            self._add_slice(f, state, x, phase + self.slices - self.length)
+        final = FINAL_STEPS if self.length > 1 else 0
+        if 0 <= (step := phase + final + self.slices - self.length) < self.slices:
+            self._add_pairs(f, state, x, step)
+        if phase == self.length - max(final, 1):
+            for used in np.flatnonzero(state["hits"]):
+                self._measure(f, state, used)
+            state["sums"] = 0
+            _rank(state)
         if state["phase"]:
             return None
-        for used in np.flatnonzero(state["hits"]):
-            self._measure(f, state, used)
 
-        y = f.wide(np.zeros(self.outputs))
-        lobe = _nearest(state, established=True)
+        y, lobe = f.wide(np.zeros(self.outputs)), int(state["nearest"])
         y[:DEVIATIONS] = f.signal(FAR), lobe, not self.converged(f, state)
         if lobe >= 0:
             explained = f.mul(f.wide(state["component"][lobe]), f.wide(state["along"][lobe]))
@@ -118,18 +123,23 @@ class Modes(Stage):
         size = self.inputs // self.slices
         return slice(number * size, (number + 1) * size)
 
-    def _add_slice(self, f: Format, state: State, x: Values, number: int) -> None:
-        part, shift = self._slice(number), -self.headroom(f)
-        if number == 0:
-            state["sums"] = 0, 0, f.signal(2.0**shift)
-        for lobe in np.flatnonzero(state["hits"]):
-            z = clip(_standardised(f, state, lobe, x)[part], f.signal(LARGEST_DEVIATION))
-            a = f.wide(state["component"][lobe, part])
-            state["sums"][lobe] += [f.dot(z, z, shift), f.dot(z, a, shift), f.dot(a, a, shift)]
+    def _pairs_before(self, step: int) -> int:
+        """Of a slice and a lobe. The pace triples, as the stage before has ever less to do."""
+        return self.lobes * step * (step + self.slices) // (2 * self.slices)
+
+    def _add_pairs(self, f: Format, state: State, x: Values, step: int) -> None:
+        state["features"][self._slice(step)], shift = x[self._slice(step)], -self.headroom(f)
+        for pair in range(self._pairs_before(step), self._pairs_before(step + 1)):
+            part, lobe = self._slice(pair // self.lobes), pair % self.lobes
+            if state["hits"][lobe]:
+                z = clip(_standardised(f, state, lobe, x)[part], f.signal(LARGEST_DEVIATION))
+                a = f.wide(state["component"][lobe, part])
+                state["sums"][lobe] += [f.dot(z, z, shift), f.dot(z, a, shift)]
 
     def _measure(self, f: Format, state: State, lobe: Any) -> None:
         """The least of |z - along * a|^2 + along^2 within reach, for each feature."""
-        zz, za, aa = f.wide(state["sums"][lobe])
+        zz, za = f.wide(state["sums"][lobe])
+        aa = f.wide(state["power"][lobe]) + f.signal(2.0 ** -self.headroom(f))
         along = min(f.div(abs(za), aa), f.signal(REACH))
         rest = zz - f.mul(abs(za) + (abs(za) - f.mul(aa, along)), along)
         state["along"][lobe] = -along if za < 0 else along
@@ -144,14 +154,14 @@ class Modes(Stage):
             misfit[lobe] += f.shift(distance[lobe] - misfit[lobe], -3)
             fits = min(distance[lobe], misfit[lobe]) < f.signal(MISFIT)
         if not fits:
-            lobe = _nearest(state, established=False)
+            lobe = int(state["nearest_young"])
         state["heir"] = -1
         if lobe >= 0 and distance[lobe] < gate:
             _count_hit(f, state, lobe)
         else:
             lobe = _vacate(f, state)
             state["hits"][lobe], misfit[lobe] = 1, 0
-        state["winner"], state["features"], state["slices_left"] = lobe, x, self.slices
+        state["winner"], state["slices_left"], state["power"][lobe] = lobe, self.slices, 0
 
         # The lesson's last window repeats until the mode that it is in has been learned.
         left, young = self._windows_left(state), 1 < state["hits"][lobe] < MATURE
@@ -164,6 +174,8 @@ class Modes(Stage):
         if state["heir"] >= 0:
             _merge(f, state, lobe, int(state["heir"]), part)
         (self._start if state["hits"][lobe] == 1 else self._update)(f, state, lobe, part)
+        a = f.wide(state["component"][lobe, part])
+        state["power"][lobe] += f.dot(a, a, -self.headroom(f))
 
     def _start(self, f: Format, state: State, lobe: int, part: slice) -> None:
         """Where lobes are evicted before they are established, new ones start wider."""
@@ -201,7 +213,7 @@ class Modes(Stage):
         return not self._windows_left(state)
 
     def restart(self, f: Format, state: State) -> None:
-        state["phase"] = 0
+        state["phase"], state["sums"] = 0, 0
 
     def unit(self, f: Format, input_unit: Any) -> Any:
         units = np.full(self.outputs, f.signal_unit)
@@ -213,28 +225,30 @@ def _standardised(f: Format, state: State, lobe: Any, x: Values) -> Values:
     return f.mul(x - state["centre"][lobe], f.wide(state["scale"][lobe]))
 
 
-def _nearest(state: State, established: bool) -> int:
-    """Among the established lobes, or among the younger ones. -1 if there are none."""
-    hits = state["hits"]
-    among = np.flatnonzero((hits > 0) & ((hits >= ESTABLISHED) == established))
-    return int(among[np.argmin(state["distance"][among])]) if len(among) else -1
+def _rank(state: State) -> None:
+    """The two nearest established lobes and the nearest younger one, each -1 if there is none.
+
+    The spare lobe is a free one, or else the least used, or else the most like its neighbour.
+    """
+    hits, order = state["hits"], np.argsort(state["distance"], kind="stable")
+    state["nearest"], state["runner_up"] = [*order[hits[order] >= ESTABLISHED], -1, -1][:2]
+    state["nearest_young"] = next((j for j in order if 0 < hits[j] < ESTABLISHED), -1)
+    state["spare"] = np.argmin(hits if hits.min() < ESTABLISHED else state["gap"])
 
 
 def _count_hit(f: Format, state: State, lobe: int) -> None:
     """Notes, too, which established lobe would have been the next best."""
     state["hits"][lobe] = min(state["hits"][lobe] + 1, MOST_HITS)
-    state["distance"][lobe] = f.signal(FAR)
-    state["neighbour"][lobe] = neighbour = _nearest(state, established=True)
+    neighbour = state["runner_up" if lobe == state["nearest"] else "nearest"]
+    state["neighbour"][lobe] = neighbour
     state["gap"][lobe] = state["distance"][neighbour] if neighbour >= 0 else f.signal(FAR)
     state["crowding"] = max(state["crowding"] - 1, 0)
 
 
 def _vacate(f: Format, state: State) -> int:
-    """A free lobe, or else the least used, or else the one that its neighbour is most like."""
-    hits, neighbour = state["hits"], state["neighbour"]
-    lobe = int(np.argmin(hits))
+    """Gives up the spare lobe. An established one is merged into its neighbour."""
+    hits, neighbour, lobe = state["hits"], state["neighbour"], int(state["spare"])
     if hits[lobe] >= ESTABLISHED:
-        lobe = int(np.argmin(state["gap"]))
         state["heir"] = heir = neighbour[lobe]
         hits[heir] = min(hits[heir] + hits[lobe], MOST_HITS)
         state["gap"][heir], neighbour[neighbour == lobe] = f.signal(FAR), heir

@@ -86,7 +86,7 @@ class VibrationMonitor(Estimator):
             raise ValueError(f"window must be a positive number of seconds, got {self.window!r}")
         length = round(self.window * self.sample_rate)
         count = self._size("n_bands", min(max(length // (2 * NARROWEST), 2), USUAL_BANDS))
-        bands = Bands(inputs, length, count, gives="levels")
+        bands = Bands(inputs, length, count, modes.FINAL_STEPS, gives="levels")
         lobes = Modes(
             bands.outputs,
             self._size("n_lobes", 8),
