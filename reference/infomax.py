@@ -52,7 +52,7 @@ class Infomax(Unmixer):
         if not 1 <= self.block <= MAX_BLOCK:
             raise ValueError(f"a block holds 1 to {MAX_BLOCK} samples, got {self.block}")
         for table in (self.score, self.flat_score or self.score):
-            if len(table) != KNOTS or not all(abs(value) <= SCORE_LIMIT for value in table):
+            if len(table) != KNOTS or not np.abs(table).max() <= SCORE_LIMIT:
                 raise ValueError(f"a score is {KNOTS} values within {SCORE_LIMIT} of zero")
 
     @property

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lobekit.estimators.covariance import covariance, principal_axes
+from lobekit.estimators.covariance import principal_axes
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.learner import MAX_ITER, TOL, Learner
 from lobekit.estimators.passes import Rows
@@ -29,6 +29,8 @@ class CCIPCA(Learner):
     n1, n2, c, r : number
         The amnesic schedule of Weng's eq. 12.
     """
+
+    _rereads, _needs_covariance = False, True
 
     def __init__(
         self,
@@ -82,7 +84,7 @@ class CCIPCA(Learner):
     def _solve(self, rows: Rows) -> tuple[int, bool]:
         """The exact answer, in a state that a device can go on from."""
         stage, f = self._components.stage, self.pipeline_.format
-        variances, vectors = principal_axes(covariance(rows))
+        variances, vectors = principal_axes(rows.covariance)
         stage.adopt(f, self.state_[stage.name], vectors[: stage.outputs], variances, rows.count)
         return 1, True
 

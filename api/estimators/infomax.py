@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from lobekit.estimators.covariance import covariance, principal_axes, whitening
+from lobekit.estimators.covariance import principal_axes, whitening
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.exclusion import Exclude
 from lobekit.estimators.learner import MAX_ITER, TOL, Learner
@@ -49,6 +49,8 @@ class Infomax(Learner):
     exclude : list of int, optional
         Component numbers. The outputs are then the channels without these components.
     """
+
+    _needs_covariance = True
 
     def __init__(
         self,
@@ -126,7 +128,7 @@ class Infomax(Learner):
     def _whiten(self, rows: Rows) -> tuple[Array, int]:
         """Give the stages ahead their exact answers. Returns their joint matrix, and its rank."""
         f, (*reducers, whitener, _) = self.pipeline_.format, cast(Any, rows.learner.stages)
-        matrix, basis = covariance(rows), np.eye(rows.learner.inputs)
+        matrix, basis = rows.covariance, np.eye(rows.learner.inputs)
         for reducer in reducers:
             variances, vectors = principal_axes(matrix)
             state = self.state_[reducer.name]

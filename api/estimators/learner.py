@@ -51,6 +51,8 @@ class Learner(Estimator):
     _last_cleaning: tuple[Any, dict[str, Any]] = None, {}
 
     _output = "components"
+    _rereads: ClassVar[bool] = True  # what `_solve` asks of the rows
+    _needs_covariance: ClassVar[bool] = False
     _dimensions_parameter: ClassVar[str] = "n_components"  # k: a count, or a share of the variance
 
     def _blank(self, inputs: int, samples: Array | None) -> tuple[Pipeline, State]:
@@ -127,16 +129,16 @@ class Learner(Estimator):
             passes, settled = 1, True
         else:
             with Rows(self, recording, self._seed()) as rows:
-                rows.gather()
+                rows.gather(self._rereads, self._needs_covariance)
                 passes, settled = self._solve(rows)
             self.n_samples_seen_, exclude = rows.given, self.__dict__.get("exclude")
             if exclude is not None:  # a cleaner starts best from the finished mixing matrix
                 self.exclude = None
                 self.exclude = exclude
-        self.n_iter_ = passes
-        if not (settled and self.converged_):
+        self.n_iter_, converged = passes, self.converged_
+        if not (settled and converged):
             advice = "some components may be mixtures, and a longer recording may help"
-            advice = "raise max_iter" if self.converged_ else advice
+            advice = "raise max_iter" if converged else advice
             message = (
                 f"{type(self).__name__} has not converged in {passes} pass{'es' * (passes > 1)}"
             )

@@ -4,6 +4,7 @@ Steps are relative, W <- W + step W, and the preconditioner is the Hessian of ea
 """
 
 from collections import deque
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from lobekit.estimators.estimator import Array
 from lobekit.reference import infomax
 
 FINENESS = 256  # entries of the score's table for each standard deviation: no need to interpolate
-CHUNK_VALUES = 2**15  # scored at a time, so that they stay in the cache
+CHUNK_VALUES = 2**16  # scored at a time, so that they stay in the cache
+FEW_OUTPUTS = 12
 HESSIAN_ROWS = 2048
 STRETCHES = 8
 LEAST_CURVATURE = 0.1
@@ -19,38 +21,34 @@ LONGEST_STEP = 0.5
 HALVINGS = 8
 ENOUGH = 1000  # times `tol`: the share of the noise that may be left to gain
 MEMORY = 7  # steps
-THINNING, FEWEST_ROWS = 4, 60  # most steps are taken on fewer rows, but so many for each output
+THINNING, FEWEST_ROWS = 4, 200  # most steps are taken on fewer rows, but so many for each output
 
-History = deque[tuple[Array, Array]]  # recent steps, and how each changed the gradient
+History = deque[tuple[Array, Array, float]]  # steps, the gradient's changes, and their products
+
+
+@lru_cache(maxsize=16)
+def _fine_tables(*tables: tuple[float, ...]) -> tuple[Array, Array]:
+    """Scores and their slopes."""
+    knots = np.linspace(-infomax.REACH, infomax.REACH, infomax.KNOTS)
+    fine = (np.arange(2 * infomax.REACH * FINENESS) + 0.5) / FINENESS - infomax.REACH
+    scores = np.array([np.interp(fine, knots, table) for table in tables], np.float32)
+    return scores, np.gradient(scores, axis=1) * FINENESS
 
 
 class Objective:
-    """The cost of W's outputs, for white samples in columns."""
+    """The derivatives of the cost of W's outputs, for white samples in columns."""
 
     def __init__(self, stage: infomax.Infomax) -> None:
-        knots = np.linspace(-infomax.REACH, infomax.REACH, infomax.KNOTS)
-        fine = (np.arange(2 * infomax.REACH * FINENESS) + 0.5) / FINENESS - infomax.REACH
-        tables = [
-            np.interp(fine, knots, table) for table in (stage.score, stage.flat_score) if table
-        ]
-        self._scores = np.array(tables, np.float32)
-        self._slopes = np.gradient(self._scores, axis=1) * FINENESS
-        # Within an entry, G(u) is score u + intercept.
-        jumps = np.diff(self._scores, prepend=self._scores[:, :1]) * (fine - 0.5 / FINENESS)
-        intercepts = -jumps.cumsum(axis=1)
-        self._intercepts = (intercepts - intercepts[:, len(fine) // 2, None]).astype(np.float32)
+        self._scores, self._slopes = _fine_tables(*filter(None, (stage.score, stage.flat_score)))
 
-    def __call__(self, matrix: Array, white: Array, flat: Array) -> tuple[float, Array]:
-        """The cost, E sum G(u) - log |det W|, and its gradient, E score(u) u' - I."""
-        (k, n), narrow = white.shape, matrix.astype(np.float32)
-        products, intercepts, step = np.zeros((k, k)), 0.0, max(CHUNK_VALUES // k, k)
+    def gradient(self, matrix: Array, white: Array, flat: Array) -> Array:
+        """E score(u) u' - I, which is that of the cost E sum G(u) - log |det W|."""
+        (k, n), fine = white.shape, (FINENESS * matrix).astype(np.float32)
+        products, step = np.zeros((k, k)), max(CHUNK_VALUES // k, k)
         for first in range(0, n, step):
-            u = narrow @ white[:, first : first + step]
-            index = _index(u)
-            products += _look_up(self._scores, index, flat) @ u.T
-            intercepts += float(_look_up(self._intercepts, index, flat).sum())
-        cost = (products.trace() + intercepts) / n - np.linalg.slogdet(matrix)[1]
-        return cost, products / n - np.eye(k)
+            places = fine @ white[:, first : first + step]
+            products += _products(_look_up(self._scores, places, flat), places)
+        return products / (n * FINENESS) - np.eye(k)
 
     def shape(self, matrix: Array, white: Array) -> tuple[Array, Array]:
         """Which outputs take the flat score, and E score'(u_i) u_j^2."""
@@ -58,9 +56,8 @@ class Objective:
         squares = u * u
         if len(self._scores) > 1:
             flat = abs(u).mean(axis=1) ** 2 > infomax.GAUSSIAN_SHAPE * squares.mean(axis=1)
-        return flat, (_look_up(self._slopes, _index(u), flat) @ squares.T).astype(
-            np.float64
-        ) / u.shape[1]
+        slopes = _look_up(self._slopes, u * FINENESS, flat)
+        return flat, _products(slopes, squares).astype(np.float64) / u.shape[1]
 
     def noise(self, u: Array) -> float:
         """The variance that a sample adds to a pair's gradient. Sums over stretches of the
@@ -71,7 +68,9 @@ class Objective:
             -(-n // STRETCHES),
         )
         parts = (u[:, first : first + length] for first in range(0, n, length))
-        squares = sum((_look_up(self._scores, _index(part), flat) @ part.T) ** 2 for part in parts)
+        squares = sum(
+            _products(_look_up(self._scores, part * FINENESS, flat), part) ** 2 for part in parts
+        )
         return float(np.sum(squares, where=~np.eye(k, dtype=bool))) / (n * max(k * (k - 1), 1))
 
 
@@ -93,7 +92,7 @@ def _descend(
     k, n = white.shape
     few = np.ascontiguousarray(white[:, :: max(n // HESSIAN_ROWS, 1)])
     flat, hessian = objective.shape(matrix, few)
-    cost, gradient = objective(matrix, white, flat)
+    gradient = objective.gradient(matrix, white, flat)
     for steps in range(1, max_iter + 1):
         step = -_solve_hessian(gradient, hessian, history)
         # The sample's own noise is worth about k / n in this measure, for each output.
@@ -102,8 +101,9 @@ def _descend(
         step /= max(np.linalg.norm(step, axis=1).max() / LONGEST_STEP, 1)
         for _ in range(HALVINGS):
             moved = matrix + step @ matrix
-            lower, after = objective(moved, white, flat)
-            if lower < cost:
+            after = objective.gradient(moved, white, flat)
+            # By the trapezoid rule, the cost has fallen. That spares looking the cost up.
+            if np.vdot(step, gradient + after) < 0:
                 break
             step /= 2
         else:
@@ -111,12 +111,15 @@ def _descend(
                 return matrix, steps, True
             history.clear()
             continue
-        history.append((step, after - gradient))
-        matrix, cost, gradient, was_flat = moved, lower, after, flat
+        change = after - gradient
+        if (curvature := float(np.vdot(step, change))) > 0:
+            history.append((step, change, curvature))
+        else:
+            history.clear()
+        matrix, gradient, was_flat = moved, after, flat
         flat, hessian = objective.shape(matrix, few)
-        if switched := (flat != was_flat).any():
-            cost, gradient = objective(matrix, white, flat)
-        if switched or np.vdot(*history[-1]) <= 0:
+        if (flat != was_flat).any():
+            gradient = objective.gradient(matrix, white, flat)
             history.clear()
     return matrix, max_iter, False
 
@@ -124,26 +127,27 @@ def _descend(
 def _solve_hessian(gradient: Array, hessian: Array, history: History) -> Array:
     """L-BFGS's two loops, around each pair's own 2 x 2 system."""
     shares = []
-    for step, change in reversed(history):
-        shares.append(np.vdot(step, gradient) / np.vdot(step, change))
+    for step, change, curvature in reversed(history):
+        shares.append(np.vdot(step, gradient) / curvature)
         gradient = gradient - shares[-1] * change
     least = (hessian + hessian.T - np.hypot(hessian - hessian.T, 2)) / 2
     lifted = hessian + np.maximum(LEAST_CURVATURE - least, 0)
     result = (gradient * lifted.T - gradient.T) / (lifted * lifted.T - 1)
     np.fill_diagonal(result, gradient.diagonal() / (lifted.diagonal() + 1))
-    for (step, change), share in zip(history, reversed(shares), strict=True):
-        result += (share - np.vdot(change, result) / np.vdot(step, change)) * step
+    for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
+        result += (share - np.vdot(change, result) / curvature) * step
     return result
 
 
-def _index(u: Array) -> Array:
-    places = u * FINENESS
-    places += infomax.REACH * FINENESS
-    return places.astype(np.intp)
+def _products(a: Array, b: Array) -> Array:
+    """a b'. BLAS takes a few long rows far faster one by one."""
+    return (b @ a[:, :, None])[:, :, 0] if len(a) <= FEW_OUTPUTS else a @ b.T
 
 
-def _look_up(tables: Array, index: Array, flat: Array) -> Array:
+def _look_up(tables: Array, places: Array, flat: Array) -> Array:
+    """`places` are outputs times FINENESS."""
+    index = (places + infomax.REACH * FINENESS).astype(np.intp)
     values = tables[0].take(index, mode="clip")
-    if flat.any():
+    if len(tables) > 1:
         values[flat] = tables[1].take(index[flat], mode="clip")
     return values

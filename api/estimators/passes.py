@@ -10,12 +10,14 @@ from typing import IO, Any
 import numpy as np
 
 from lobekit.estimators.backends import runner, shared_pipeline
+from lobekit.estimators.covariance import Moments
 from lobekit.estimators.estimator import Estimator
 from lobekit.estimators.survey import (
     PIECE_VALUES,
     Array,
     Recording,
     fold,
+    less,
     live_stretches,
     without_glitches,
 )
@@ -24,7 +26,6 @@ from lobekit.reference.filter import Filter
 from lobekit.reference.pipeline import BadSampleError
 from lobekit.reference.stage import COUNT_LIMIT, State
 
-JOINED = 128  # rows that are centred as one
 RUNS = 256  # from all over a long recording, which make up one shuffled block
 
 
@@ -51,18 +52,26 @@ class Rows(ExitStack):
     def _random(self) -> np.random.Generator:
         return np.random.default_rng(self._seed)
 
-    def gather(self) -> None:
+    def gather(self, keep: bool, covariance: bool) -> None:
         """Read the recording, and leave the model's filters at its end and the mean at its own."""
         total = np.zeros(len(self._mean))
+        moments = Moments(len(total), self.learner.stages[0].outputs) if covariance else None
         for block in self._filtered():
-            total += fold(np.add, block, 1, np.float64)[0]
             self.count += len(block)
-            self._keep(block)
+            if moments:
+                moments.add(block)
+            else:
+                total += fold(np.add, block, 1, np.float64)[0]
+            if keep:
+                self._keep(block)
         if any(isinstance(stage, Centre) for stage in self._conditioning):
-            mean, centre = total / self.count, self._model.state_["centre"]
+            mean = moments.mean if moments else total / self.count
+            centre = self._model.state_["centre"]
             self._mean[:] = np.rint(mean) if self.learner.format.fixed else mean
             centre["mean"], centre["age"] = self._mean, min(self.count + 2, COUNT_LIMIT)
-            self._rows = _less(self._rows, self._mean)
+            self._rows = less(self._rows, self._mean) if keep else self._rows
+        if moments:
+            self.covariance = moments.covariance(self._mean)
 
     def blocks(self) -> Iterator[Array]:
         """The rows in order, as stored values of the signal "channels"."""
@@ -140,14 +149,4 @@ class Rows(ExitStack):
         size = self._mean.nbytes
         self._spool.seek(int(first) * size)
         stored = np.frombuffer(self._spool.read(count * size), self._mean.dtype)
-        return _less(stored.reshape(-1, len(self._mean)), self._mean)
-
-
-def _less(rows: Array, mean: Array) -> Array:
-    """rows - mean, by runs of rows, which NumPy takes far faster than narrow ones."""
-    result, whole = np.empty_like(rows), len(rows) - len(rows) % JOINED
-    runs = (-1, JOINED, len(mean))
-    means = np.full(runs[1:], mean)
-    np.subtract(rows[:whole].reshape(runs), means, out=result[:whole].reshape(runs))
-    np.subtract(rows[whole:], mean, out=result[whole:])
-    return result
+        return less(stored.reshape(-1, len(self._mean)), self._mean)

@@ -15,7 +15,8 @@ PIECE_VALUES = 2**21
 GROUPS = 32  # of interleaved rows; glitches are too rare to reach most of them
 GLITCH, GROSS = 16, 1024  # times the usual range, beyond that range
 FEW, RARE = 8, 4096  # more glitches than a few, and than one in so many rows, are a spiky source
-RUN_VALUES = 2**12  # NumPy is slow along narrow rows, so rows are joined into runs of about so many
+RUN_VALUES = 2**13  # NumPy is slow along narrow rows, so rows are joined into runs of about so many
+JOINED = 64  # rows that are centred as one
 WINDOW = 128  # rows, for which a channel must hold still to count as dead
 
 
@@ -66,6 +67,16 @@ def fold(operation: np.ufunc, rows: Array, groups: int, dtype: Any = None) -> Ar
     rest = folded[: len(rows) - whole]
     operation(rest, rows[whole:], out=rest)
     return operation.reduce(folded.reshape(-1, groups, rows.shape[1]))
+
+
+def less(rows: Array, mean: Array) -> Array:
+    """rows - mean, by runs of rows, which NumPy takes far faster than narrow ones."""
+    result, whole = np.empty_like(rows), len(rows) - len(rows) % JOINED
+    runs = (-1, JOINED, len(mean))
+    means = np.full(runs[1:], mean)
+    np.subtract(rows[:whole].reshape(runs), means, out=result[:whole].reshape(runs))
+    np.subtract(rows[whole:], mean, out=result[whole:])
+    return result
 
 
 def _ranked_extremes(rows: Array) -> Array:

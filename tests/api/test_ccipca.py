@@ -147,3 +147,16 @@ def test_twins_on_recurring_spikes(dtype):
     samples = np.random.default_rng(0).normal(size=(1000, 6))
     samples[200::30, 2] += 300 * (-1) ** np.arange(27)
     assert assert_twins(CCIPCA(2, dtype=dtype), samples).explained_variance_[0] > 1000
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e14])
+@pytest.mark.parametrize("offset", [0, 1000])
+@pytest.mark.parametrize(("components", "weakest"), [(24, 0.3), (24, 1e-4), (4, 1e-4)])
+def test_fit_keeps_five_digits_of_every_variance(components, weakest, offset, scale):
+    random = np.random.default_rng(0)
+    sources = random.normal(size=(10_000, 24)) * np.geomspace(1, weakest, 24)
+    samples = np.float32(scale * (sources @ np.linalg.qr(random.normal(size=(24, 24)))[0] + offset))
+    model = CCIPCA(components).fit(samples)
+    exact = np.linalg.svd(samples - model.mean_, compute_uv=False) ** 2
+    shares = model.explained_variance_ratio_
+    np.testing.assert_allclose(shares, exact[:components] / exact.sum(), rtol=2e-5)
