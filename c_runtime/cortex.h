@@ -63,6 +63,15 @@ LK_INLINE int32_t lk_mac_pairs(int32_t sum, int32_t a, int32_t b)
 #endif
 }
 
+/* a, computed here and now, so that it does not split a run of loads. */
+LK_INLINE int32_t lk_now(int32_t a)
+{
+#if defined(__GNUC__) && defined(__thumb2__)
+    __asm__ volatile("" : "+r"(a));
+#endif
+    return a;
+}
+
 /* The pair (low >> shift, high >> shift), for a constant shift from 16 to 31. */
 #if LK_HAS_DSP
 #define LK_PAIR(low, high, shift)                                                                \

@@ -11,11 +11,11 @@ from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import Format, Values
 from lobekit.reference.lobes import FixedLobes, FloatLobes, Lobes
 from lobekit.reference.stage import COUNT_LIMIT, Field, Stage, State, Verdict
-from lobekit.reference.upkeep import REVIEW_HITS, YOUNG_HITS, Upkeep
+from lobekit.reference.upkeep import GROUPS, REVIEW_HITS, YOUNG_HITS, Upkeep
 
 # A lobe is tended at every hit while it is young, and at every TEND_HITS-th after that.
 TENDER_HITS, TEND_HITS = 1024, 16
-AGEING_TURNS, REVIEW_TURNS = 4, 16  # one turn in so many has this chore; the rest watch the outputs
+AGEING_TURNS, REVIEW_TURNS = 4, 8  # one turn in so many has this chore; the rest watch the outputs
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Lca(Stage):
                 lobes.grow_older(state, j, n + AGEING_TURNS // 2)
             return self.watches_drift and drift.look(lobes, state, j)
         if self.upkeep and turn % REVIEW_TURNS == 1 and n > REVIEW_HITS:
-            self.upkeep.review(lobes, state, j, y, turn // REVIEW_TURNS % 2)
+            self.upkeep.review(lobes, state, j, y, turn // REVIEW_TURNS % GROUPS)
         else:
             reliability.look(lobes, state, y)
             if isinstance(lobes, FixedLobes):

@@ -13,11 +13,12 @@ from lobekit.reference.lobes import Lobes
 from lobekit.reference.stage import Field, Settings, State
 
 REVIEW_HITS = 64  # before a lobe's first review
+GROUPS = 4  # of lobes, which are searched in turn for a twin
 YOUNG_HITS = 8  # the age of a re-seeded or reopened lobe
 WINDOW_HITS = 256  # for each lobe, in a window over which shares of the hits are judged
 TRIES = 4  # a lobe that comes back so often is where the data wants it
 PARDON_HITS = 4096  # from this age, each review that a lobe passes gives it a try back
-PROBATION = 20  # the tries that it counts as having had, once it fails with none left
+PROBATION = 36  # the tries that it counts as having had, once it fails with none left
 SWEEPS = 3  # of Gram-Schmidt: the other lobes are only roughly orthogonal
 SALT, SCRAMBLE = 7, 73  # make a first direction that differs for each lobe and try
 
@@ -51,20 +52,22 @@ class Upkeep(Settings):
             return [*fields, ("marks", np.uint32, (lobes.c,))]  # the hits as the window opened
         return [*fields, ("progress", np.uint32, ())]
 
-    def review(self, lobes: Lobes, state: State, j: int, responses: Values, odd: int) -> None:
+    def review(self, lobes: Lobes, state: State, j: int, responses: Values, group: int) -> None:
         """Judge lobe j, which has just won. If it has a twin, that is often the runner-up.
 
-        The even and the odd lobes are searched in turn.
+        A review searches one group of the lobes.
         """
         hits, tries = state["hits"], state["tries"]
         if self.counts_hits(lobes):
             self._review_shares(lobes, state)
         else:
-            rivals = np.where(np.arange(lobes.c) % 2 == odd, lobes.belongingness(responses), 0)
+            searched = np.arange(lobes.c) % GROUPS == group
+            rivals = np.where(searched, lobes.belongingness(responses), 0)
             rivals[j] = 0
             twin = int(np.argmax(rivals))
-            overlap = lobes.belongingness(lobes.overlaps(state, j)[twin])
-            if rivals[twin] > 0 and overlap > self.overlap_limit(lobes):
+            if rivals[twin] <= 0:
+                return
+            if lobes.belongingness(lobes.overlaps(state, j)[twin]) > self.overlap_limit(lobes):
                 self._vacate(state, twin if hits[twin] < hits[j] else j)
                 return
         if hits[j] >= PARDON_HITS and tries[j]:
