@@ -1,3 +1,5 @@
+import shutil
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import lobekit
 from lobekit import FoetalMonitor
 from lobekit.cli import main
 from lobekit.plot.foetal import draw
+from lobekit.profiling import profile
 
 DTYPES = ["f32", "fixed"]
 BEAT, HEART_RATE, MATERNAL_RATE, QUALITY = range(4)
@@ -234,6 +237,19 @@ def test_twins_agree_while_they_follow_both_hearts(dtype):
     samples = abdomen(110, 170, seconds=14, sample_rate=250, leads=2)[0]
     samples[3300] *= 20
     assert assert_twins(monitor(dtype, 250), samples).converged_
+
+
+def test_no_step_is_much_longer_than_the_rest(tmp_path, require):
+    require(shutil.which("arm-none-eabi-gcc"), "needs arm-none-eabi-gcc")
+    samples = abdomen(seconds=21)[0]
+    code = lobekit.generate(monitor().fit(samples[:20_000]), tmp_path, target="cortex-m4")
+    cost = profile(code, samples[20_000:], steps=1000)
+    assert cost.worst_cycles < 1.5 * cost.mean_cycles
+
+
+@pytest.mark.parametrize("sample_rate", [750, 1000])
+def test_twins_agree_while_the_stages_take_turns(sample_rate):
+    assert_twins(monitor("fixed", sample_rate), abdomen(seconds=3, sample_rate=sample_rate)[0])
 
 
 def test_a_saved_monitor_goes_on_where_it_was(tmp_path):

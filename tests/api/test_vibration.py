@@ -177,6 +177,7 @@ def test_the_worst_step_fits_its_budget(rate, axes, core, cycles, require):
     require(shutil.which("arm-none-eabi-gcc"), "needs arm-none-eabi-gcc")
     cost = budget(rate, axes, "fixed", core)
     assert cost.worst_cycles * rate <= cycles and cost.ram_bytes < 6000
+    assert cost.worst_cycles < 1.5 * cost.mean_cycles
 
 
 def test_it_names_the_axis_and_band():

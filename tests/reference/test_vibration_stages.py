@@ -68,3 +68,14 @@ def test_modes_and_threshold_work_on_any_features(dtype):
     novel = ours["place"][:, DISTANCE] > ours["limit"][:, 0]
     assert 0.005 < novel[600:-100].mean() < 0.05 and novel[-100:].all()
     assert len(set(zip(labels[600:], ours["place"][600:, LOBE], strict=True))) == 2
+
+
+def test_the_threshold_keeps_the_sums_of_its_histogram_in_any_order():
+    pipeline = Pipeline("f32", (Threshold(1, 0.01, 0, 8),))
+    scores = np.random.default_rng(0).exponential(size=(800, 1)).astype(np.float32)
+    for order in scores, np.sort(scores, axis=0), np.sort(scores, axis=0)[::-1]:
+        pipeline.run(state := pipeline.blank(), order)
+        tail = state["threshold"]
+        above = np.cumsum(tail["counts"][::-1])
+        above = above[above <= 100]
+        assert (tail["depth"], tail["excess"]) == (len(above), above.sum())
