@@ -230,7 +230,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__)
         if "state_" in self.__dict__:
-            other.__dict__.update(state_=checkpoint.copy(self.state_), _runners={})
+            other.__dict__.update(state_=checkpoint.copy(self.state_), _runners={**self._runners})
         return other
 
     def __getstate__(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from lobekit.reference.auto_cleaner.part import Part, bounded
 from lobekit.reference.formats import Format, Values, round_shift, saturate
+from lobekit.reference.lanes import inner
 from lobekit.reference.stage import Field, State
 
 SHORTEST = 0.15  # seconds: the window before an artefact
@@ -85,7 +86,7 @@ class Lately(Part):
         notice = f.ratio(power, power + f.signal(self.notable))
         w = f.scale(f.scale(f.wide(state["forgetting"]), f.rate(self.per_loud)), notice)
         surprise = f.shift(
-            f.scale(max(f.dot(white, solved, -self.bits), f.signal(0)), w), self.bits
+            f.scale(max(inner(f, white, solved, -self.bits), f.signal(0)), w), self.bits
         )
         self.downdate(f, state, solved, f.div(w, f.signal(1) + surprise))
         return excess

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lobekit.reference.formats import RATE_BITS, Format, Values, ceil_log2, round_shift, saturate
+from lobekit.reference.lanes import inner
 
 COARSE_BITS = 10  # fixed point whitens to so many fractional bits, to leave room for artefacts
 WORD = 29  # in fixed point, the bits of what is kept in the units of the channels
@@ -47,7 +48,7 @@ class Part:
         return 2 ** (self.reach_bits(f) - 1) - 1 if f.fixed else f.signal(2 ** self.reach_bits(f))
 
     def power(self, f: Format, white: Values) -> Values:
-        return f.dot(white, white, -self.bits)
+        return inner(f, white, white, -self.bits)
 
 
 def bounded(f: Format, values: Values, bits: int = WORD) -> Values:
