@@ -1,6 +1,6 @@
 """Times the Python estimators beside their peers, on one thread.
 
-python benchmarks/host.py [eeg_fit white_pass others patches backends latency scaling]
+python benchmarks/host.py [eeg_fit white_pass others short patches backends latency scaling]
 
 Both sides get the same float32 array and compute in float32. Needs LOBEKIT_DATA.
 """
@@ -178,16 +178,22 @@ def scaling() -> Rows:
         yield f"{n:,}", f"{1e9 * each:.0f} ns", f"{peak / 1e6:.1f} MB"
 
 
-def others() -> Rows:
+def short() -> Rows:
+    return others(2)
+
+
+def others(duration: int | None = None) -> Rows:
     sizes = ((3, 3), (7, 19), (33, 33), (10, 64))
-    yield "four minutes of EEG", "peer", *(f"{c} of {d}" for c, d in sizes)
+    title = f"{duration} seconds of EEG" if duration else "four minutes of EEG"
+    yield title, "peer", *(f"{c} of {d}" for c, d in sizes)
     notch = signal.tf2sos(*signal.iirnotch(60, 15, EEG_RATE))
     highpass = signal.butter(2, 1, "highpass", fs=EEG_RATE, output="sos")
     sections = np.float32(np.r_[notch, highpass])
     table: dict[tuple[str, str], list[str]] = {}
     for c, d in sizes:
-        x = eeg(d)
+        x = eeg(d)[: duration and duration * EEG_RATE]
         ours, batch = OnlineICA(c).partial_fit(x), fast_ica(c)
+        lobes = LCA(c, n_dimensions=c).partial_fit(x)
         filtered = OnlineICA(c, sample_rate=EEG_RATE, highpass=1, notch=60).partial_fit(x)
 
         def batch_clean(x: Any, batch: Any = batch) -> Any:
@@ -197,7 +203,10 @@ def others() -> Rows:
             ("Infomax.fit", "FastICA", Infomax(c).fit, batch.fit),
             ("CCIPCA.fit", "IncrementalPCA", CCIPCA(c).fit, IncrementalPCA(c, batch_size=1000).fit),
             ("CCIPCA.fit", "PCA", CCIPCA(c).fit, PCA(c).fit),
-            ("transform", "FastICA", ours.transform, batch.transform),
+            ("OnlineICA.transform", "FastICA", ours.transform, batch.transform),
+            ("Infomax.transform", "FastICA", Infomax(c).fit(x).transform, batch.transform),
+            ("LCA.transform", "FastICA", lobes.transform, batch.transform),
+            ("CCIPCA.transform", "PCA", CCIPCA(c).fit(x).transform, PCA(c).fit(x).transform),
             ("clean", "FastICA", partial(ours.clean, exclude=[0]), batch_clean),
             (
                 "two filters",
@@ -212,9 +221,8 @@ def others() -> Rows:
 
 
 if __name__ == "__main__":
-    tables = {
-        t.__name__: t for t in (eeg_fit, white_pass, others, patches, backends, latency, scaling)
-    }
+    every = (eeg_fit, white_pass, others, short, patches, backends, latency, scaling)
+    tables: dict[str, Callable[[], Rows]] = {table.__name__: table for table in every}
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
         for name in sys.argv[1:] or tables:

@@ -180,6 +180,13 @@ def test_twins_agree_as_electrodes_fail_and_learning_starts_over(made_up, dtype)
     assert model.state_["auto_cleaner"]["age"] < 400
 
 
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+def test_twins_agree_on_more_channels_than_a_vector_holds(dtype):
+    x = np.random.default_rng(0).normal(size=(500, 11))
+    x[200:, 9], x[400:420, :3] = 1, 30 * x[400:420, :3]
+    assert assert_twins(AutoCleaner(100, dtype=dtype), x).bad_channels_[9]
+
+
 @pytest.mark.parametrize(
     ("rate", "channels", "message"),
     [(None, 4, "needs sample_rate"), (50, 4, "100 to 5000 samples"), (250, 300, "256 channels")],
