@@ -45,11 +45,27 @@
 #define LK_ACROSS LK_UNROLL
 #endif
 
+/* For a loop of a few turns over a block, which then lives in registers. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 8 && (defined(__SSE2__) || defined(__aarch64__))
+#define LK_UNROLL_WHOLLY _Pragma("GCC unroll 20")
+#define LK_ACROSS_ALL _Pragma("GCC unroll 1") _Pragma("GCC ivdep")
+#else
+#define LK_UNROLL_WHOLLY LK_UNROLL
+#define LK_ACROSS_ALL
+#endif
+
 /* Nothing in memory moves across this. It keeps gcc from loading so early that registers spill. */
 #if defined(__GNUC__) && defined(__thumb__)
 #define LK_FENCE() __asm__ volatile("" ::: "memory")
 #else
 #define LK_FENCE() ((void)0)
+#endif
+
+/* Hides where a value came from, so that a Cortex-M keeps it rather than working it out again. */
+#if defined(__GNUC__) && defined(__thumb__)
+#define LK_OPAQUE(value) __asm__("" : "+r"(value))
+#else
+#define LK_OPAQUE(value) ((void)0)
 #endif
 
 /* Cortex-M0's assembly takes nearly every register, which a compiler finds only if it optimises. */

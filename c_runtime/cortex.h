@@ -12,10 +12,8 @@
 #endif
 
 #if defined(__GNUC__)
-#define LK_OPAQUE(value) __asm__("" : "+r"(value))
 typedef uint16_t __attribute__((may_alias)) lk_half;
 #else
-#define LK_OPAQUE(value) ((void)0)
 typedef uint16_t lk_half;
 #endif
 

@@ -48,7 +48,7 @@ LK_INLINE float lk_sqrt(float a)
     /* One bit more than is kept decides the rounding: a root is never exactly halfway. */
     const uint32_t root = lk_isqrt((uint64_t)digits << (exponent & 1 ? 25 : 26));
     bits = ((uint32_t)((exponent + 125) / 2) << 23) + ((root + 1) >> 1);
-    lk_copy(&a, &bits, sizeof a);
+    lk_copy_word(&a, &bits);
 #endif
     return a;
 }

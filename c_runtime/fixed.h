@@ -1,9 +1,11 @@
-/* Fixed-point arithmetic. Signals are Q20 and rates Q31; rounding goes to nearest, halves upward.
- * Right shifts of negative values are arithmetic, as GCC, Clang, Arm and IAR all document. */
+/* Fixed-point arithmetic. Signals are Q20, rates Q31 and shorts Q10; rounding goes to nearest, halves
+ * upward. Right shifts of negative values are arithmetic, as GCC, Clang, Arm and IAR all document. */
 #ifndef LK_FIXED_H
 #define LK_FIXED_H
 
 #include "lk_bits.h"
+
+typedef int16_t lk_short;
 
 LK_INLINE lk_real lk_min(lk_real a, lk_real b) { return a < b ? a : b; }
 LK_INLINE lk_real lk_max(lk_real a, lk_real b) { return a > b ? a : b; }
@@ -90,7 +92,10 @@ LK_INLINE lk_real lk_scale(lk_real a, lk_real rate) { return LK_ROUNDED_PRODUCT(
 LK_INLINE int32_t lk_mac_high(int32_t sum, int32_t a, int32_t b)
 {
 #if LK_HAS_DSP
-    __asm__("smmlar %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    if (__builtin_constant_p(sum) && sum == 0)
+        __asm__("smmulr %0, %1, %2" : "=r"(sum) : "r"(a), "r"(b));
+    else
+        __asm__("smmlar %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
     return sum;
 #elif LK_IS_M0
     /* As in lk_mac, but the low word only carries. Neither middle sum can pass 2^31. */
@@ -131,19 +136,41 @@ LK_INLINE lk_real lk_times(lk_real a, lk_real signal)
 #endif
 }
 
-/* total + a * rate, saturated. The product is rounded to an even number. */
-LK_INLINE lk_real lk_tally(lk_real total, lk_real a, lk_real rate)
+/* total + 2 half, saturated. */
+LK_INLINE int32_t lk_add_twice(int32_t total, int32_t half)
 {
 #if LK_HAS_DSP
-    int32_t half;
-    __asm__("smmulr %0, %1, %2" : "=r"(half) : "r"(a), "r"(rate));
     __asm__("qdadd %0, %1, %2" : "=r"(total) : "r"(total), "r"(half));
     return total;
 #else
-    const int32_t half = lk_mac_high(0, a, rate);
-    const int32_t step = (int32_t)(2 * (uint32_t)half - ((uint32_t)half == UINT32_C(1) << 30));
+    const int32_t step = half > INT32_MAX / 2 ? INT32_MAX : 2 * lk_max(half, INT32_MIN / 2);
     const int32_t sum = (int32_t)((uint32_t)total + (uint32_t)step);
     return ((total ^ sum) & (step ^ sum)) < 0 ? -(total < 0) ^ INT32_MAX : sum;
+#endif
+}
+
+/* total + a * rate, saturated. The product is rounded to an even number. */
+LK_INLINE lk_real lk_tally(lk_real total, lk_real a, lk_real rate) { return lk_add_twice(total, lk_mac_high(0, a, rate)); }
+
+/* The same for two or three products, which together are less than 2^63. */
+LK_INLINE lk_real lk_tally2(lk_real total, lk_real a, lk_real a_rate, lk_real b, lk_real b_rate)
+{
+    return lk_add_twice(total, lk_mac_high(lk_mac_high(0, a, a_rate), b, b_rate));
+}
+
+LK_INLINE lk_real lk_tally3(lk_real total, lk_real a, lk_real a_rate, lk_real b, lk_real b_rate, lk_real c, lk_real c_rate)
+{
+    return lk_add_twice(total, lk_mac_high(lk_mac_high(lk_mac_high(0, a, a_rate), b, b_rate), c, c_rate));
+}
+
+/* A signal as a short, rounded down and saturated at 8. */
+LK_INLINE lk_real lk_shorten(lk_real signal)
+{
+#if LK_HAS_DSP
+    __asm__("ssat %0, #14, %1, asr #10" : "=r"(signal) : "r"(signal));
+    return signal;
+#else
+    return lk_saturate(signal >> 10, 14);
 #endif
 }
 
@@ -160,6 +187,17 @@ LK_INLINE int32_t lk_mac_top(int32_t sum, int32_t a, int32_t b)
 #endif
 }
 
+/* signal * a as a short, rounded down and saturated, for an `a` of 16 bits. */
+LK_INLINE lk_real lk_short_product(lk_real signal, lk_real a)
+{
+#if LK_HAS_DSP
+    __asm__("smulwb %0, %1, %2\n ssat %0, #14, %0, asr #4" : "=r"(signal) : "r"(signal), "r"(a));
+    return signal;
+#else
+    return lk_saturate(((signal >> 16) * a + ((signal & 0xFFFF) * a >> 16)) >> 4, 14);
+#endif
+}
+
 /* a * 2^bits, rounded down. */
 LK_INLINE lk_real lk_shift(lk_real a, int bits)
 {
@@ -171,6 +209,12 @@ LK_INLINE int32_t lk_split(int64_t product, int32_t *carry)
 {
     *carry = (int32_t)(product & INT32_MAX);
     return (int32_t)(product >> 31);
+}
+
+/* a * a_rate + b * b_rate + *carry. Its fraction goes back to *carry. */
+LK_INLINE int32_t lk_carried(int32_t *carry, int32_t a, int32_t a_rate, int32_t b, int32_t b_rate)
+{
+    return lk_split(lk_mac(lk_mac(*carry, a, a_rate), b, b_rate), carry);
 }
 
 /* *total += a * rate, keeping in *carry what is too small to add yet. */

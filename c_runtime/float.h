@@ -26,6 +26,8 @@
 
 #include "lk_bits.h"
 
+typedef lk_real lk_short;
+
 LK_INLINE lk_real lk_min(lk_real a, lk_real b) { return a < b ? a : b; }
 LK_INLINE lk_real lk_max(lk_real a, lk_real b) { return a > b ? a : b; }
 LK_INLINE lk_real lk_mul(lk_real a, lk_real signal) { return a * signal; }
@@ -35,6 +37,18 @@ LK_INLINE lk_real lk_tally(lk_real total, lk_real a, lk_real rate) { return tota
 LK_INLINE lk_real lk_signed_div(lk_real a, lk_real signal) { return a / signal; }
 LK_INLINE lk_real lk_div(lk_real a, lk_real signal) { return a / signal; }
 LK_INLINE lk_real lk_ratio(lk_real a, lk_real b) { return a / b; }
+LK_INLINE lk_real lk_shorten(lk_real signal) { return signal; }
+LK_INLINE lk_real lk_short_product(lk_real signal, lk_real a) { return signal * a; }
+
+LK_INLINE lk_real lk_tally2(lk_real total, lk_real a, lk_real a_rate, lk_real b, lk_real b_rate)
+{
+    return total + (a * a_rate + b * b_rate);
+}
+
+LK_INLINE lk_real lk_tally3(lk_real total, lk_real a, lk_real a_rate, lk_real b, lk_real b_rate, lk_real c, lk_real c_rate)
+{
+    return total + (a * a_rate + b * b_rate + c * c_rate);
+}
 
 /* a * 2^bits. */
 LK_INLINE lk_real lk_shift(lk_real a, int bits)

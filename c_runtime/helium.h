@@ -58,22 +58,52 @@ LK_INLINE void lk_store_narrowed(int16_t **at, int32x4_t values)
     LK_STORE_NEXT("vstrh.32", 8, values, at);
 }
 
-LK_INLINE int32x4_t lk_load_some(const int32_t *at, int count) { return lk_load32(&at, count); }
+LK_INLINE int32x4_t lk_load_some(const int32_t *at, int count) { return count < 4 ? lk_load32(&at, count) : vldrwq_s32(at); }
 
-/* lk_tally on the next values. */
-LK_INLINE void lk_tally_next(int32_t **at, int32x4_t a, int32x4_t rate, int count)
+LK_INLINE void lk_store_two(int32_t **at, int32_t first, int32_t second)
 {
-    const int32x4_t half = vrmulhq_s32(a, rate);
-    const int32x4_t total = count < 4 ? lk_load_some(*at, count) : vldrwq_s32(*at);
-    lk_store32(at, vqaddq_s32(total, vqaddq_s32(half, half)), count);
+    __asm__ volatile("strd %1, %2, [%0], #8" : "+r"(*at) : "r"(first), "r"(second) : "memory");
 }
 
-/* lk_times: the product's top word, saturated if it must be, above 12 bits of its bottom one. */
-LK_INLINE int32x4_t lk_times_vector(int32x4_t a, int32x4_t signal)
+/* The offsets of four values that lie so many bytes apart. */
+LK_INLINE uint32x4_t lk_apart(uint32_t bytes)
 {
-    const int32x4_t top = vmulhq_s32(a, signal), moved = vqshlq_n_s32(top, 12);
-    const int32x4_t joined = vsriq_n_s32(moved, vmulq_s32(a, signal), 20);
-    return vpselq_s32(joined, moved, vcmpeqq_s32(vshrq_n_s32(moved, 12), top));
+    const uint32x4_t offsets = {0, bytes, 2 * bytes, 3 * bytes};
+    return offsets;
+}
+
+LK_INLINE int32x4_t lk_gather(const int32_t *at, uint32x4_t offsets, int count)
+{
+    LK_FENCE(); /* gcc 12 does not know that gathers and scatters touch memory */
+    return count < 4 ? vldrwq_gather_offset_z_s32(at, offsets, vctp32q((uint32_t)count)) : vldrwq_gather_offset_s32(at, offsets);
+}
+
+LK_INLINE void lk_scatter(int32_t *at, uint32x4_t offsets, int32x4_t values, int count)
+{
+    if (count < 4)
+        vstrwq_scatter_offset_p_s32(at, offsets, values, vctp32q((uint32_t)count));
+    else
+        vstrwq_scatter_offset_s32(at, offsets, values);
+    LK_FENCE();
+}
+
+/* The namesakes of these are in lk_math.h. */
+LK_INLINE int32x4_t lk_scale_vector(int32x4_t a, int32_t rate) { return vqrdmulhq_n_s32(a, rate); }
+LK_INLINE int32x4_t lk_add_twice_vector(int32x4_t total, int32x4_t half) { return vqaddq_s32(total, vqaddq_s32(half, half)); }
+#define lk_saturate_vector(a, bits) vshrq_n_s32(vqshlq_n_s32(a, 32 - (bits)), 32 - (bits))
+
+/* The whole part of a * rate + *carry. Its fraction goes back to *carry. */
+LK_INLINE int32x4_t lk_split_vector(int32x4_t *carry, int32x4_t a, int32_t rate)
+{
+    const int32x4_t low = vdupq_n_s32(INT32_MAX), fraction = vaddq_s32(vandq_s32(vmulq_n_s32(a, rate), low), *carry);
+    *carry = vandq_s32(fraction, low);
+    return vsubq_s32(vqdmulhq_n_s32(a, rate), vshrq_n_s32(fraction, 31));
+}
+
+LK_INLINE int32x4_t lk_carried_vector(int32x4_t *carry, int32x4_t a, int32_t a_rate, int32x4_t b, int32_t b_rate)
+{
+    const int32x4_t first = lk_split_vector(carry, a, a_rate);
+    return vaddq_s32(first, lk_split_vector(carry, b, b_rate));
 }
 
 /* sum + the products of the lanes. */

@@ -52,6 +52,7 @@ def helpers(f: Format, model: str) -> dict[str, Callable[..., str]]:
         "signal": signal,
         "rate": rate,
         "signals": defining(f.signal, f.fixed),
+        "shorts": defining(f.short, f.fixed),
         "rates": defining(f.rate, f.fixed),
         "counts": defining(int, False),
         "mul": product("mul", signal),

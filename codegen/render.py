@@ -73,6 +73,7 @@ class Renderer:
             "kernel": self.kernel,
             "calls": self.calls,
             "cached": [stage for stage in pipeline.stages if self.kernel(f"{stage.kind}_cache")],
+            "deferring": [stage for stage in pipeline.stages if stage.defers],
             "channels": None,
             "input_unit": 1.0,
             "sample_rate": None,

@@ -1,12 +1,15 @@
 """The number formats, and the few operations that every stage is written in.
 
-Stages handle two kinds of number. A *signal* is of order one, such as a whitened sample; a
-*rate* lies between -1 and 1, such as a step size. In fixed point they are Q20 and Q31.
+Stages handle three kinds of number. A *signal* is of order one, such as a whitened sample; a
+*rate* lies between -1 and 1, such as a step size; a *short* is a coarse signal, and the plain
+product of two shorts is a signal. In fixed point they are Q20, Q31 and, in 16 bits, Q10.
 The C twins of these operations are in c_runtime/float.h and c_runtime/fixed.h.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from math import isqrt
+from operator import add
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +18,7 @@ Values = Any  # a scalar or an array, in the format's own type
 
 SIGNAL_BITS = 20
 RATE_BITS = 31
+SHORT_BITS, SHORT_WIDTH = 10, 14  # a shortened signal lies within 8, so sums of products fit
 INT32_MAX = 2**31 - 1
 
 
@@ -30,7 +34,14 @@ class Float:
     def signal(self, value: float) -> Values:
         return self.real(value)
 
-    rate = signal
+    rate = short = signal
+
+    @property
+    def short_type(self) -> Any:
+        return self.real
+
+    def shorten(self, signal: Values) -> Values:
+        return signal
 
     def wide(self, stored: Values) -> Values:
         """A copy of stored values to compute with."""
@@ -39,10 +50,10 @@ class Float:
     def mul(self, a: Values, signal: Values) -> Values:
         return a * signal
 
-    scale = times = mul
+    scale = times = short_product = mul
 
-    def tally(self, total: Values, a: Values, rate: Values) -> Values:
-        return total + a * rate
+    def tally(self, total: Values, *terms: tuple[Values, Values]) -> Values:
+        return total + reduce(add, (a * rate for a, rate in terms))
 
     def shift(self, a: Values, bits: int) -> Values:
         return a * self.real(2.0**bits)
@@ -73,6 +84,7 @@ class Fixed:
 
     name: str = "fixed"
     real: ClassVar[Any] = np.int32
+    short_type: ClassVar[Any] = np.int16
     fixed: ClassVar[bool] = True
     signal_unit: ClassVar[int] = 2**SIGNAL_BITS
 
@@ -81,6 +93,17 @@ class Fixed:
 
     def rate(self, value: float) -> Values:
         return min(round(value * 2**RATE_BITS), INT32_MAX)
+
+    def short(self, value: float) -> Values:
+        return round(value * 2**SHORT_BITS)
+
+    def shorten(self, signal: Values) -> Values:
+        """A signal as a short, rounded down and saturated."""
+        return saturate(signal >> (SIGNAL_BITS - SHORT_BITS), SHORT_WIDTH)
+
+    def short_product(self, signal: Values, short: Values) -> Values:
+        """signal * short as a short, rounded down and saturated."""
+        return saturate(signal * short >> SIGNAL_BITS, SHORT_WIDTH)
 
     def wide(self, stored: Values) -> Values:
         """A copy of stored values to compute with: NumPy's int32 would wrap in products."""
@@ -98,9 +121,10 @@ class Fixed:
         """a * signal, of the same kind as a, rounded down and saturated."""
         return saturate(a * signal >> SIGNAL_BITS)
 
-    def tally(self, total: Values, a: Values, rate: Values) -> Values:
-        """total + a * rate, saturated. The product is rounded to an even number."""
-        return saturate(total + saturate(2 * round_shift(a * rate, RATE_BITS + 1)))
+    def tally(self, total: Values, *terms: tuple[Values, Values]) -> Values:
+        """total + a * rate for each such pair, saturated. Products are rounded to even numbers."""
+        halves = sum(round_shift(a * rate, RATE_BITS + 1) for a, rate in terms)
+        return saturate(total + saturate(2 * halves))
 
     def shift(self, a: Values, bits: int) -> Values:
         """a * 2**bits, rounded down. The caller knows that it fits."""

@@ -83,6 +83,7 @@ class Stage(Settings):
     kind: ClassVar[str]
     in_place: ClassVar[bool] = False  # it never learns, and may write over what it reads
     on_demand: ClassVar[bool] = False  # it reads nothing learned, and runs only if asked for
+    defers: ClassVar[bool] = False  # its C may put work off until it is told to settle
     limit_bits: ClassVar[int] = 60  # the floats that it can take lie below 2**this
 
     @property
@@ -116,7 +117,7 @@ class Stage(Settings):
         return f.real
 
     def fields(self, f: Format) -> list[Field]:
-        """The state: fields of `f.real` or of 32-bit integers."""
+        """The state: fields of `f.real`, of 32-bit integers, or of an even number of shorts."""
         return []
 
     def respond(self, f: Format, state: State, *reads: Any, **_: Any) -> Values:

@@ -6,17 +6,23 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lobekit.estimators.backends import runner
+from lobekit.estimators.backends import runner, shared_pipeline
 from lobekit.estimators.estimator import Array
-from lobekit.reference import wander
-from lobekit.reference.formats import RATE_BITS, SIGNAL_BITS, Format, saturate
-from lobekit.reference.pipeline import Pipeline
+from lobekit.reference.formats import (
+    INT32_MAX,
+    RATE_BITS,
+    SHORT_BITS,
+    SHORT_WIDTH,
+    SIGNAL_BITS,
+    Format,
+)
 from lobekit.reference.stage import State
-from lobekit.reference.temporal import RATES, Temporal
+from lobekit.reference.temporal import Temporal, memory, wander
 
 CARRIED = 0.5  # all earlier passes together count for this much of one
 SETTLED = 0.4  # of the error bars: a pass that moves the components by less is the last
 REREAD = 2.5  # rows that are met again move the components less: their variance is so much greater
+FIXED_BITS = {"past": SHORT_BITS, "taps": SHORT_BITS, "steps": RATE_BITS, "taken": RATE_BITS}
 
 
 class Rereader:
@@ -25,7 +31,7 @@ class Rereader:
     def __init__(self, stage: Temporal, f: Format, backend: str) -> None:
         self._stage, self._format = stage, f
         self._whole = replace(stage, whole=True, sample_rate=1, reads=())
-        self._pipeline = Pipeline("f32" if f.fixed else f.name, (self._whole,))
+        self._pipeline = shared_pipeline("f32" if f.fixed else f.name, (self._whole,))
         self._runner, self._state = runner(self._pipeline, backend), self._pipeline.blank()
         self._learned = self._state[stage.name]
 
@@ -43,7 +49,6 @@ class Rereader:
                 return passes, True
             before = unmixing
             self._remember(self._whole, f, self._learned, CARRIED * count)
-            self._pipeline.restart_filters(self._state)
         return max_iter, False
 
     def hand_over(self, state: State, count: int) -> None:
@@ -51,7 +56,6 @@ class Rereader:
         learned = self._learned
         learned["variance"] = np.minimum(REREAD * learned["variance"], wander.SCALE)
         learned["age"] = min(count / wander.UNIT, wander.OLDEST)
-        learned["memory"] = 0
         if self._format.fixed:
             _to_fixed_point(learned, state)
             state["typical"] = learned["typical"]
@@ -63,8 +67,8 @@ class Rereader:
 
     @staticmethod
     def _remember(stage: Temporal, f: Format, state: State, rows: float) -> None:
-        for i in range(stage.inputs):
-            stage.remember(f, state, i, f.signal(min(rows / wander.UNIT, stage.longest_memory)))
+        length = f.signal(min(rows / wander.UNIT, stage.longest_memory))
+        memory.remember(f, state, slice(None), length)
 
 
 def _turn(before: NDArray[np.float64], after: NDArray[np.float64]) -> float:
@@ -77,6 +81,9 @@ def _turn(before: NDArray[np.float64], after: NDArray[np.float64]) -> float:
 
 def _to_fixed_point(learned: State, state: State) -> None:
     for name in learned.dtype.names:
-        values, bits = learned[name], RATE_BITS if name in RATES else SIGNAL_BITS
-        is_real = values.dtype.kind == "f"
-        state[name] = saturate(np.rint(values * np.float64(2**bits))) if is_real else values
+        values = learned[name]
+        if values.dtype.kind == "f":
+            scaled = np.rint(values * np.float64(2 ** FIXED_BITS.get(name, SIGNAL_BITS)))
+            limit = 2 ** (SHORT_WIDTH - 1) - 1 if name == "past" else INT32_MAX
+            values = scaled.clip(-limit, limit)
+        state[name] = values

@@ -1,4 +1,4 @@
-"""OnlineICA's temporal learner, beside the same step with its row work in CMSIS-DSP."""
+"""OnlineICA's temporal learner, beside the same step with its work on blocks in CMSIS-DSP."""
 
 from recordings import EEG_RATE
 
@@ -8,7 +8,7 @@ from peers import Case
 
 class Temporal(Case):
     name = "Temporal ICA"
-    kernels = ("unmixer", "rows")
+    kernels = ("unmixer", "blocks")
 
     def model(self) -> OnlineICA:
         return OnlineICA(dtype=self.dtype, sample_rate=EEG_RATE, full_scale=4096)

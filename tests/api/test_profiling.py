@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from budgets import eight_channels
 
-from lobekit import LCA, generate
+from lobekit import LCA, OnlineICA, generate
 from lobekit.firmware.tools import available
 from lobekit.profiling import profile
 
@@ -48,11 +48,30 @@ def test_eight_channels_fit_8_kb_of_flash(dtype):
     assert eight_channels(dtype, "m4", 10).flash_bytes <= 8192
 
 
-@pytest.mark.parametrize(("dtype", "instructions"), [("f32", 4300), ("fixed", 7200)])
-def test_the_temporal_method_gets_no_dearer_on_cortex_m4(dtype, instructions):
+@pytest.mark.parametrize(("dtype", "instructions"), [("f32", 3500), ("fixed", 5000)])
+def test_the_temporal_method_fits_the_cortex_m4_budget(dtype, instructions):
     cost = eight_channels(dtype, "m4", method="temporal")
     assert cost.mean_instructions <= instructions
+    assert cost.worst_cycles <= 1.5 * cost.mean_cycles
     assert cost.ram_bytes <= 4096
+
+
+def temporal_cost(folder, channels, dtype, core):
+    model = OnlineICA(dtype=dtype, sample_rate=250, full_scale=32)
+    model.partial_fit(white(channels, 8000))
+    return profile(generate(model, folder, target=f"cortex-{core}"), white(channels, 64))
+
+
+@pytest.mark.parametrize("dtype", ["f32", "fixed"])
+def test_32_channels_at_250_hz_take_under_half_a_cortex_m4(tmp_path, dtype):
+    cost = temporal_cost(tmp_path, 32, dtype, "m4")
+    assert 250 * cost.worst_cycles <= 64e6 / 2
+    assert cost.ram_bytes <= 96_000
+
+
+def test_helium_takes_half_the_instructions_of_cortex_m4(tmp_path):
+    m4, m55 = (temporal_cost(tmp_path / core, 16, "fixed", core) for core in ("m4", "m55"))
+    assert m55.mean_instructions <= m4.mean_instructions / 2
 
 
 def test_eight_channels_at_250_hz_take_under_half_a_cortex_m0():

@@ -35,7 +35,13 @@ FIXED = {
     "lk_fit(lk_mac(0, a, b))": (lambda a, b: formats.saturate(a * b), lambda a, b: True),
     "lk_saturate(a, 16)": (lambda a, b: formats.saturate(a, 16), lambda a, b: b == 0),
     "lk_times(a, b)": (F.times, lambda a, b: True),
-    "lk_tally(a, a, b)": (lambda a, b: F.tally(a, a, b), lambda a, b: True),
+    "lk_tally(a, a, b)": (lambda a, b: F.tally(a, (a, b)), lambda a, b: True),
+    "lk_tally3(b, a, b, a / 4 * 2, b, 3, a)": (
+        lambda a, b: F.tally(b, (a, b), (formats.divide(a, 4) * 2, b), (3, a)),
+        lambda a, b: True,
+    ),
+    "lk_shorten(a)": (lambda a, b: F.shorten(a), lambda a, b: b == 0),
+    "lk_short_product(a, b >> 16)": (lambda a, b: F.short_product(a, b >> 16), lambda a, b: True),
     "lk_signed_div(a, b)": (
         lambda a, b: formats.signed_div(F, a, b),
         lambda a, b: a > -(2**31) and b > 0,

@@ -15,7 +15,7 @@
 #define EEG_RATE(value) ((eeg_real)((value) * 2147483648.0))
 
 /* A checkpoint holds the state up to here; what follows is derived from it. */
-#define EEG_SAVED_BYTES 1096
+#define EEG_SAVED_BYTES 1120
 
 typedef enum {
     EEG_TRUST,
@@ -54,32 +54,37 @@ static uint32_t eeg_widen_saturations(const eeg_state *s) { return s->widen.satu
  * It runs on differences, so that no state holds the DC.
  * The state stays within 16 times an input of 2^27, so nothing overflows.
  */
-EEG_INLINE void eeg_highpass_respond(eeg_state *s, const eeg_real *x, eeg_real *y)
+EEG_INLINE eeg_real eeg_highpass_channel(eeg_real x, eeg_real *previous, eeg_real *stored_lag, eeg_real *stored_band, eeg_real *lag_carry, eeg_real *band_carry)
 {
     const eeg_real leak = EEG_HIGHPASS_LEAK, feed = EEG_HIGHPASS_FEED, through = EEG_HIGHPASS_THROUGH;
-    eeg_highpass_state *m = &s->highpass;
+    const eeg_real drive = x;
+    eeg_real lag = *stored_lag + (drive - *previous), band = *stored_band;
+    const eeg_real band_step = eeg_carried(band_carry, lag, feed, band, -leak);
+    const eeg_real low_step = eeg_carried(lag_carry, band, feed, lag, through);
+    band += band_step;
+    lag -= low_step;
+    *stored_band = band + band_step;
+    *stored_lag = lag - low_step;
+    *previous = drive;
+    return eeg_saturate(lag - band - eeg_scale(band, EEG_HIGHPASS_OVERDAMPING), 28);
+}
 
+EEG_INLINE void eeg_highpass_channels(eeg_highpass_state *m, const eeg_real *x, eeg_real *y)
+{
+    EEG_UNROLL_FEW
+    for (int i = 0; i < 4; i++)
+        y[i] = eeg_highpass_channel(x[i], &m->previous[i], &m->lag[i], &m->band[i], &m->lag_carry[i], &m->band_carry[i]);
+}
+
+EEG_INLINE void eeg_highpass_respond(eeg_state *s, const eeg_real *x, eeg_real *y)
+{
+    eeg_highpass_state *m = &s->highpass;
     if (!m->primed) {
         for (int i = 0; i < 4; i++)
             m->previous[i] = x[i];
         m->primed = 1;
     }
-    EEG_UNROLL_FEW
-    for (int i = 0; i < 4; i++) {
-        const eeg_real drive = x[i];
-        eeg_real lag = m->lag[i] + (drive - m->previous[i]);
-        eeg_real band = m->band[i];
-        const eeg_real band_step =
-            eeg_split(eeg_mac(eeg_mac(m->band_carry[i], lag, feed), band, -leak), &m->band_carry[i]);
-        const eeg_real low_step =
-            eeg_split(eeg_mac(eeg_mac(m->lag_carry[i], band, feed), lag, through), &m->lag_carry[i]);
-        band += band_step;
-        lag -= low_step;
-        m->band[i] = band + band_step;
-        m->lag[i] = lag - low_step;
-        m->previous[i] = drive;
-        y[i] = eeg_saturate(lag - band - eeg_scale(band, EEG_HIGHPASS_OVERDAMPING), 28);
-    }
+    eeg_highpass_channels(m, x, y);
 }
 
 static void eeg_highpass_restart(eeg_state *s) { eeg_zero(&s->highpass, sizeof s->highpass); }
@@ -89,48 +94,13 @@ static void eeg_highpass_restart(eeg_state *s) { eeg_zero(&s->highpass, sizeof s
 /* ICA for time series. Output i keeps V[i], the covariance of all outputs as seen through its own
  * predictor and weighted by how quiet it is, and B[i], their correlation with a bend that suits
  * its distribution. Sources are separate when V[i][i][j] + B[i][j] = 0 for all j != i.
- * In each array, the last index is i. Times are in units of 64 samples. */
-#define EEG_TEMPORAL_ORDER 4
-#define EEG_TEMPORAL_HIDDEN_BITS 3
-#define EEG_TEMPORAL_LEAK_BITS 6
-#define EEG_TEMPORAL_LOOKAHEAD 7
-#define EEG_TEMPORAL_LONGEST_PERIOD 16
-#define EEG_TEMPORAL_YOUNG_PERIOD 2
+ * While one block of samples arrives, the outputs gather an earlier one, a few at each sample.
+ * W is then steered along one output, whose turn it is.
+ * Learning sees half of each output. In each statistic, the last index is i.
+ * Times are in units of 64 samples. */
 #define EEG_TEMPORAL_DITHER_SHIFT 0
-#define EEG_TEMPORAL_RELEASE 107374182 /* 0.05 */
-#define EEG_TEMPORAL_PER_OTHER 715827883 /* 0.3333 */
-#define EEG_TEMPORAL_FLOOR 20972 /* 0.02 */
-#define EEG_TEMPORAL_BOOST 157286 /* 0.15 */
-#define EEG_TEMPORAL_PIVOT 823132 /* 0.785 */
-#define EEG_TEMPORAL_PEAKED 62914560 /* 60 */
-#define EEG_TEMPORAL_PEAKED_LIMIT 5242880 /* 5 */
-#define EEG_TEMPORAL_KNEE 262144 /* 0.25 */
-#define EEG_TEMPORAL_FLAT 26214400 /* 25 */
-#define EEG_TEMPORAL_FLAT_LIMIT 576717 /* 0.55 */
-#define EEG_TEMPORAL_FLAT_CLIP 3145728 /* 3 */
-#define EEG_TEMPORAL_LONGEST_STEP 131072 /* 0.125 */
-#define EEG_TEMPORAL_DAMPING 26214 /* 0.025 */
-#define EEG_TEMPORAL_CAUTION 209715 /* 0.2 */
-#define EEG_TEMPORAL_TINY 256 /* 0.0002441 */
-#define EEG_TEMPORAL_LARGEST 2097152000 /* 2000 */
-#define EEG_TEMPORAL_FAINT 786432 /* 0.75 */
-#define EEG_TEMPORAL_LEAST_NEWS 209715 /* 0.2 */
-#define EEG_TEMPORAL_DEAD 4096 /* 0.003906 */
-#define EEG_TEMPORAL_STUCK 65536 /* 0.0625 */
-#define EEG_TEMPORAL_ILLUSION 1363149 /* 1.3 */
-#define EEG_TEMPORAL_AMNESIA 7340032 /* 7 */
-#define EEG_TEMPORAL_UNSURE 20300431 /* 19.36 */
-#define EEG_TEMPORAL_DIAGONAL 1520435 /* 1.45 */
-#define EEG_TEMPORAL_GREATEST_GAIN 2096896 /* 2 */
 #define EEG_TEMPORAL_SAMPLE 16384 /* 0.01562 */
-#define EEG_TEMPORAL_SEARCHING 13107200 /* 12.5 */
-#define EEG_TEMPORAL_FOUND 5075108 /* 4.84 */
-#define EEG_TEMPORAL_INFANCY 786432 /* 0.75 */
-#define EEG_TEMPORAL_STEADYING 2097152 /* 2 */
-#define EEG_TEMPORAL_MOST_ALIKE 838861 /* 0.8 */
-#define EEG_TEMPORAL_FIRST_MEMORY 196608 /* 0.1875 */
-#define EEG_TEMPORAL_LONGEST_MEMORY 1073741824 /* 1024 */
-#define EEG_TEMPORAL_SLOWING 1966080 /* 1.875 */
+#define EEG_TEMPORAL_PER_WATCH 8388608 /* 0.003906 */
 #define EEG_TEMPORAL_POWER_LIMIT 16777216 /* 16 */
 #define EEG_TEMPORAL_MEAN 1073741824 /* 0.5 */
 #define EEG_TEMPORAL_START_BITS 4
@@ -277,7 +247,7 @@ EEG_INLINE void eeg_temporal_restrain(eeg_state *s, uint32_t j)
 }
 
 /* Looks after one column, each in turn. Returns whether W had to be restrained. */
-EEG_INLINE int eeg_temporal_maintain(eeg_state *s, const eeg_real *x, int loud)
+static int eeg_temporal_maintain(eeg_state *s, const eeg_real *x, int loud)
 {
     eeg_temporal_state *m = &s->temporal;
     const uint32_t j = m->turn < 4 ? m->turn : 0;
@@ -298,400 +268,437 @@ EEG_INLINE int eeg_temporal_maintain(eeg_state *s, const eeg_real *x, int loud)
     return 1;
 }
 
-#define EEG_TEMPORAL_ODD 3145728 /* 3 */
-#define EEG_TEMPORAL_ODD_AT_LEAST 16384 /* 0.01562 */
-#define EEG_TEMPORAL_ODD_AT_MOST 629146 /* 0.6 */
-#define EEG_TEMPORAL_PAUSE 786432 /* 0.75 */
-#define EEG_TEMPORAL_FIRST_USUAL 262144 /* 0.25 */
-#define EEG_TEMPORAL_PATIENCE 3145728 /* 3 */
-#define EEG_TEMPORAL_TOLERANCE 209715200 /* 200 */
-#define EEG_TEMPORAL_HALF_KNEE 131072 /* 0.125 */
-#define EEG_TEMPORAL_HALF_LOUDEST 16777216 /* 16 */
-#define EEG_TEMPORAL_PER_SAMPLE 16777216 /* 0.007812 */
-#define EEG_TEMPORAL_USUAL_BLOCKS 90
-#define EEG_TEMPORAL_SHOCK_HALVINGS 2
-#define EEG_TEMPORAL_REST 16
-#define EEG_TEMPORAL_BLOCK 256
-#define EEG_TEMPORAL_LONGEST_REST 12288
+#define EEG_TEMPORAL_BLOCK 8
+#define EEG_TEMPORAL_SPARE_PHASE 6
+#define EEG_TEMPORAL_ORDER 4
+#define EEG_TEMPORAL_GATHERED 4
+#define EEG_TEMPORAL_AHEAD 12
+#define EEG_TEMPORAL_ARRIVING 20
+#define EEG_TEMPORAL_REMEMBERED 28
+#define EEG_TEMPORAL_LEAK_BITS 7
+#define EEG_TEMPORAL_RELEASE_BITS 3
+#define EEG_TEMPORAL_PAIRS 4
+#define EEG_TEMPORAL_BASE 461 /* 0.45 */
+#define EEG_TEMPORAL_KNEE 128 /* 0.125 */
+#define EEG_TEMPORAL_FLAT_CLIP 1408 /* 1.375 */
+#define EEG_TEMPORAL_UNIT 1024 /* 1 */
+#define EEG_TEMPORAL_FLOOR 14156 /* 0.0135 */
+#define EEG_TEMPORAL_BOOST 268435456 /* 256 */
+#define EEG_TEMPORAL_PER_OTHER 1398101 /* 1.333 */
 
-/* The odd blocks that it takes to start over: more, the more the level varies by itself. */
-EEG_INLINE eeg_real eeg_temporal_patience(const eeg_temporal_state *m)
+typedef eeg_short eeg_temporal_past[EEG_TEMPORAL_REMEMBERED];
+
+/* One output's part in what another adds to its covariance. */
+typedef struct {
+    eeg_short seen[EEG_TEMPORAL_BLOCK];
+    eeg_real shared, step;
+} eeg_temporal_row;
+
+/* Over a block: squares, sizes as shorts, and one for each sample inside the knee. */
+typedef struct {
+    eeg_real squares, sizes, inside;
+} eeg_temporal_sums;
+
+/* Where each entry of a symmetric matrix is stored. */
+static const uint16_t eeg_temporal_entries[4][4] = {
+    {0, 1, 3, 6},
+    {1, 2, 4, 7},
+    {3, 4, 5, 8},
+    {6, 7, 8, 9},
+};
+
+EEG_INLINE int eeg_temporal_entry(int a, int b) { return eeg_temporal_entries[a][b]; }
+
+/* The first of output i's statistics. The others follow, 4 apart. */
+EEG_INLINE eeg_real *eeg_temporal_own(eeg_real (*statistics)[4], int i)
 {
-    return EEG_TEMPORAL_PATIENCE + eeg_mul(m->usual, EEG_TEMPORAL_TOLERANCE);
+    eeg_real *first = (eeg_real *)statistics + i;
+    EEG_OPAQUE(first);
+    return first;
 }
 
-/* Closes a block. Strain counts the loud ones upward, and the quiet ones downward. */
-EEG_RARE void eeg_temporal_judge(eeg_temporal_state *m)
+/* The sum of a[t] * b[t], for at most a block. */
+EEG_INLINE eeg_real eeg_temporal_dot(const eeg_short *a, const eeg_short *b, int count)
 {
-    eeg_real expected = 0;
-    for (int i = 0; i < 4; i++)
-        expected += eeg_min(m->size[i], EEG_TEMPORAL_HALF_LOUDEST) + eeg_shift(EEG_ONE - m->inside[i], 1);
-    const eeg_real departure = eeg_signed_div(m->level - expected, m->level + expected + EEG_TEMPORAL_ODD_AT_LEAST);
-    /* Smooth signals swell and fade by themselves, and give a rotation away by their spectra. */
-    const eeg_real smooth = EEG_ONE - m->news, least = EEG_TEMPORAL_ODD_AT_LEAST + eeg_shift(eeg_mul(smooth, smooth), -2);
-    const eeg_real odd = eeg_min(eeg_max(eeg_mul(m->usual, EEG_TEMPORAL_ODD), least), EEG_TEMPORAL_ODD_AT_MOST);
-    if (departure > odd)
-        m->strain += EEG_ONE;
-    else if (departure < -odd && !m->rest)
-        m->strain -= departure < -EEG_TEMPORAL_PAUSE ? EEG_SIGNAL(0.25) : EEG_ONE;
-    else
-        m->strain -= eeg_clip(m->strain, EEG_ONE);
-    m->level = 0;
-    m->tick = 0;
-
-    if (eeg_abs(m->strain) < EEG_SIGNAL(2) && departure > -EEG_TEMPORAL_PAUSE) {
-        m->blocks += m->blocks < EEG_TEMPORAL_USUAL_BLOCKS;
-        m->usual += eeg_scale(eeg_min(eeg_abs(departure), odd) - m->usual, eeg_ratio(3, (eeg_real)(m->blocks + 5)));
-    }
+    eeg_real sum = (eeg_real)a[0] * b[0];
+    EEG_UNROLL_WHOLLY
+    for (int t = 1; t < count; t++)
+        sum += (eeg_real)a[t] * b[t];
+    return sum;
 }
 
-/* Takes outputs that needed so many halvings. Returns 1 if the signal has changed for good. */
-EEG_INLINE int eeg_temporal_sees_change(eeg_temporal_state *m, const eeg_real *y, int halvings)
+/* What a predictor misses of y[ORDER]. */
+EEG_INLINE eeg_real eeg_temporal_missed(const eeg_short *y, const eeg_short *taps)
 {
-    const uint32_t rest = m->rest;
-    if (halvings >= (rest ? 1 : EEG_TEMPORAL_SHOCK_HALVINGS)) {
-        /* Filters ring for longer after a longer shock. */
-        m->rest = rest + 2 > EEG_TEMPORAL_REST ? rest + 2 : EEG_TEMPORAL_REST;
-        if ((eeg_real)rest * (2 * EEG_TEMPORAL_SAMPLE) > m->age) /* there is little to lose */
-            return 1;
-    } else if (rest) {
-        m->rest--;
-    }
+    return eeg_temporal_dot(y, taps, EEG_TEMPORAL_ORDER) + (eeg_real)y[EEG_TEMPORAL_ORDER] * EEG_TEMPORAL_UNIT;
+}
 
-    /* A step in DC shifts the outputs without making them rougher, and is soon filtered out. */
-    eeg_real total = 0;
-    EEG_UNROLL
-    for (int i = 0; i < 4; i++) {
-        const eeg_real seen = rest ? eeg_shift(m->past[0][i], -2) - eeg_shift(m->past[1][i], -2) : eeg_shift(y[i], -1);
-        const eeg_real size = eeg_min(eeg_abs(seen), EEG_TEMPORAL_HALF_LOUDEST);
-        total += size < EEG_TEMPORAL_HALF_KNEE ? size : size + EEG_ONE;
-    }
-    m->level += eeg_scale(total, EEG_TEMPORAL_PER_SAMPLE);
-    if (++m->tick < EEG_TEMPORAL_BLOCK)
+/* Counts one sample. Returns whether it lies inside the knee. */
+EEG_INLINE int eeg_temporal_count(eeg_temporal_sums *sums, eeg_real y)
+{
+    sums->sizes += eeg_abs(y);
+    if (eeg_abs(y) >= EEG_TEMPORAL_KNEE)
         return 0;
-    eeg_temporal_judge(m);
-    return eeg_abs(m->strain) > eeg_temporal_patience(m) || rest > EEG_TEMPORAL_LONGEST_REST;
+    sums->inside += EEG_ONE;
+    return 1;
 }
 
-#define EEG_TEMPORAL_EPOCH 174763 /* 0.1667 */
-#define EEG_TEMPORAL_HASTE 41943040 /* 40 */
-#define EEG_TEMPORAL_OLDEST 1610612736 /* 1536 */
-#define EEG_TEMPORAL_SCALE 67108864 /* 64 */
-#define EEG_TEMPORAL_SPAN 16777216 /* 16 */
-#define EEG_TEMPORAL_CHANCE 314573 /* 0.3 */
-#define EEG_TEMPORAL_SHARE 262144 /* 0.25 */
-#define EEG_TEMPORAL_TRUSTED 251658 /* 0.24 */
-
-/* Adds the squares of an epoch's steps to each output's variance. Epochs that agree mean a moving
- * mixture. Returns the share of the memory that still describes it. */
-static eeg_real eeg_temporal_close_epoch(eeg_temporal_state *m)
+/* Steps along output c add shared steps' + steps shared' to V, where shared = V[c] + V[c][c] steps / 2. */
+EEG_INLINE eeg_real eeg_temporal_shared(eeg_real along, eeg_real corner, eeg_real step)
 {
-    const eeg_real epoch = m->epoch;
-    eeg_real total = 0;
-    for (int i = 0; i < 4; i++) {
-        eeg_real now[4], *before = m->moved_before[i];
-        for (int j = 0; j < 4; j++)
-            now[j] = eeg_clip(m->moved[i][j], EEG_ONE);
-        const eeg_real square = eeg_dot(now, now, 4, 6);
-        const eeg_real usual = eeg_shift(square, -1) + eeg_dot(before, before, 4, 5);
-        const eeg_real faded = eeg_scale(m->variance[i], eeg_ratio(epoch, eeg_shift(m->memory[i], -1) + epoch));
-        m->variance[i] = eeg_min(m->variance[i] - faded + square, EEG_TEMPORAL_SCALE);
-        if (usual > 0)
-            total += eeg_signed_div(eeg_dot(now, before, 4, 6), usual);
-        for (int j = 0; j < 4; j++) {
-            before[j] = now[j];
-            m->moved[i][j] = 0;
-        }
+    return eeg_saturate(eeg_tally(along, eeg_shift(corner, -1), step), 31);
+}
+
+#if EEG_HAS_DSP
+/* Volatile, so that loads stay single: four in a row take five cycles, and two doubles six. */
+typedef const volatile int32_t __attribute__((may_alias)) eeg_temporal_word;
+
+typedef struct { int32_t first, second, third, fourth; } eeg_temporal_pairs;
+
+EEG_INLINE eeg_temporal_pairs eeg_temporal_pairs_at(const eeg_short *block)
+{
+    eeg_temporal_word *words = (eeg_temporal_word *)(const void *)block;
+    const eeg_temporal_pairs pairs = {words[0], words[1], words[2], words[3]};
+    EEG_FENCE();
+    return pairs;
+}
+
+EEG_INLINE int32_t eeg_temporal_paired_dot(eeg_temporal_pairs a, eeg_temporal_pairs b)
+{
+    const int32_t half = eeg_mac_pairs(eeg_mac_pairs(0, a.first, b.first), a.second, b.second);
+    return eeg_mac_pairs(eeg_mac_pairs(half, a.third, b.third), a.fourth, b.fourth);
+}
+
+EEG_INLINE void eeg_temporal_add_entry(int32_t *v, eeg_temporal_pairs seen, int32_t shared, int32_t step, const eeg_temporal_row *b, int32_t rate)
+{
+    const int32_t product = eeg_temporal_paired_dot(seen, eeg_temporal_pairs_at(b->seen));
+    const int32_t old = *(eeg_temporal_word *)v, b_shared = *(eeg_temporal_word *)&b->shared, b_step = *(eeg_temporal_word *)&b->step;
+    EEG_FENCE();
+    *v = eeg_tally3(old, product, rate, shared, b_step, b_shared, step);
+}
+#endif
+
+/* The larger of what a predictor misses in each pair of a block. */
+EEG_INLINE void eeg_temporal_misses(eeg_real *EEG_RESTRICT sizes, const eeg_short *y, const eeg_short *taps)
+{
+    EEG_UNROLL_WHOLLY
+    for (int pair = 0; pair < EEG_TEMPORAL_PAIRS; pair++, y += 2)
+        sizes[pair] = eeg_max(eeg_abs(eeg_temporal_missed(y, taps)), eeg_abs(eeg_temporal_missed(y + 1, taps)));
+}
+
+/* bent = y, clipped at the knee, less slope y. */
+EEG_INLINE eeg_temporal_sums eeg_temporal_peaked(eeg_short *EEG_RESTRICT bent, const eeg_short *y, eeg_real slope)
+{
+    eeg_temporal_sums sums = {eeg_temporal_dot(y, y, EEG_TEMPORAL_BLOCK), 0, 0};
+    EEG_UNROLL_WHOLLY
+    for (int t = 0; t < EEG_TEMPORAL_BLOCK; t++) {
+        const eeg_real limited = eeg_temporal_count(&sums, y[t]) ? y[t] : y[t] < 0 ? -EEG_TEMPORAL_KNEE : EEG_TEMPORAL_KNEE;
+        bent[t] = (eeg_short)eeg_shorten(limited * EEG_TEMPORAL_UNIT - y[t] * slope);
     }
-    m->agreement = eeg_shift(eeg_mul(total, EEG_TEMPORAL_SHARE) + m->agreement, -1);
-    m->epoch = 0;
-
-    const eeg_real excess = m->agreement - EEG_TEMPORAL_CHANCE;
-    if (excess <= 0 || epoch < eeg_div(EEG_TEMPORAL_SPAN, m->news))
-        return EEG_ONE;
-    return eeg_div(EEG_ONE, EEG_ONE + eeg_mul(eeg_mul(excess, excess), EEG_TEMPORAL_HASTE));
+    return sums;
 }
 
-typedef eeg_real eeg_temporal_row[4];
-
-EEG_INLINE void eeg_temporal_copy(eeg_real *EEG_RESTRICT to, const eeg_real *EEG_RESTRICT from)
+/* bent = y (3 - 4 y^2), for a clipped y. */
+EEG_INLINE eeg_temporal_sums eeg_temporal_flat(eeg_short *EEG_RESTRICT bent, const eeg_short *y)
 {
-    EEG_UNROLL_FAR
-    for (int i = 0; i < 4; i++)
-        to[i] = from[i];
+    eeg_temporal_sums sums = {eeg_temporal_dot(y, y, EEG_TEMPORAL_BLOCK), 0, 0};
+    EEG_UNROLL_WHOLLY
+    for (int t = 0; t < EEG_TEMPORAL_BLOCK; t++) {
+        const eeg_real limited = eeg_temporal_count(&sums, y[t]) ? y[t] : eeg_clip(y[t], EEG_TEMPORAL_FLAT_CLIP);
+        bent[t] = (eeg_short)eeg_short_product(EEG_SIGNAL(3) - eeg_shift(limited * limited, 2), limited);
+    }
+    return sums;
 }
 
-/* rows[n][i] += scalars[n] * factors[i], for one or more rows. */
-EEG_INLINE void eeg_temporal_add_outer(eeg_temporal_row *EEG_RESTRICT rows, int count, const eeg_real *EEG_RESTRICT scalars, const eeg_real *EEG_RESTRICT factors)
+/* Each output's block through one predictor, times the roots of the weights.
+ * sums[j] is the product of output j's block with the bend. */
+EEG_INLINE void eeg_temporal_see(eeg_temporal_row *EEG_RESTRICT rows, eeg_real *EEG_RESTRICT sums, eeg_temporal_past *past,
+                               const eeg_short *taps, const eeg_short *roots, const eeg_short *bent)
 {
 #if EEG_HAS_DSP && defined(__OPTIMIZE__)
-    for (int i = 0; i < 4; i += 4) {
-        const int32_t four[4] = {factors[i], factors[i + 1], factors[i + 2], factors[i + 3]};
-        int32_t *to = *rows + i, a, b, c, d;
-        const int32_t *from = scalars, *end = from + count;
-        do {
-            __asm__ volatile(
-                "ldr %[b], [%[from]]\n"
-                "smmulr %[a], %[b], %[f2]\n smmulr %[b], %[b], %[f3]\n"
-                "ldrd %[c], %[d], [%[to], #8]\n"
-                "qdadd %[c], %[c], %[a]\n qdadd %[d], %[d], %[b]\n"
-                "strd %[c], %[d], [%[to], #8]\n"
-                "ldr %[b], [%[from]], #4\n"
-                "smmulr %[a], %[b], %[f0]\n smmulr %[b], %[b], %[f1]\n"
-                "ldrd %[c], %[d], [%[to], #0]\n"
-                "qdadd %[c], %[c], %[a]\n qdadd %[d], %[d], %[b]\n"
-                "strd %[c], %[d], [%[to]], #16\n"
-                : [to] "+&r"(to), [from] "+&r"(from), [a] "=&r"(a), [b] "=&r"(b), [c] "=&r"(c), [d] "=&r"(d)
-                : [f0] "r"(four[0]), [f1] "r"(four[1]), [f2] "r"(four[2]), [f3] "r"(four[3])
-                : "memory");
-        } while (from != end);
-    }
-#else
-    for (int n = 0; n < count; n++) {
-        EEG_ACROSS
-        for (int i = 0; i < 4; i++)
-            rows[n][i] = eeg_tally(rows[n][i], scalars[n], factors[i]);
-    }
-#endif
-}
-
-/* rows[n][i] += values[n][i] * factors[i]. */
-EEG_INLINE void eeg_temporal_add_products(eeg_temporal_row *EEG_RESTRICT rows, int count, eeg_temporal_row *EEG_RESTRICT values, const eeg_real *EEG_RESTRICT factors)
-{
-#if EEG_HAS_DSP && defined(__OPTIMIZE__)
-    for (int i = 0; i < 4; i += 4) {
-        const int32_t four[4] = {factors[i], factors[i + 1], factors[i + 2], factors[i + 3]};
-        int32_t *to = *rows + i, a, b, c, d;
-        const int32_t *from = *values + i, *end = from + 4 * count;
-        do {
-            __asm__ volatile(
-                "ldrd %[a], %[b], [%[from], #8]\n"
-                "smmulr %[a], %[a], %[f2]\n smmulr %[b], %[b], %[f3]\n"
-                "ldrd %[c], %[d], [%[to], #8]\n"
-                "qdadd %[c], %[c], %[a]\n qdadd %[d], %[d], %[b]\n"
-                "strd %[c], %[d], [%[to], #8]\n"
-                "ldrd %[a], %[b], [%[from]], #16\n"
-                "smmulr %[a], %[a], %[f0]\n smmulr %[b], %[b], %[f1]\n"
-                "ldrd %[c], %[d], [%[to], #0]\n"
-                "qdadd %[c], %[c], %[a]\n qdadd %[d], %[d], %[b]\n"
-                "strd %[c], %[d], [%[to]], #16\n"
-                : [to] "+&r"(to), [from] "+&r"(from), [a] "=&r"(a), [b] "=&r"(b), [c] "=&r"(c), [d] "=&r"(d)
-                : [f0] "r"(four[0]), [f1] "r"(four[1]), [f2] "r"(four[2]), [f3] "r"(four[3])
-                : "memory");
-        } while (from != end);
-    }
-#else
-    for (int n = 0; n < count; n++) {
-        EEG_ACROSS
-        for (int i = 0; i < 4; i++)
-            rows[n][i] = eeg_tally(rows[n][i], values[n][i], factors[i]);
-    }
-#endif
-}
-
-/* The same, with factors that are signals times weights. */
-EEG_INLINE void eeg_temporal_add_weighted(eeg_temporal_row *rows, int count, eeg_temporal_row *values, const eeg_real *signals, const eeg_real *weights)
-{
-    eeg_temporal_row factors;
-    EEG_ACROSS
-    for (int i = 0; i < 4; i++)
-        factors[i] = eeg_times(weights[i], signals[i]);
-    eeg_temporal_add_products(rows, count, values, factors);
-}
-
-/* seen[j][i] is output j through predictor i. */
-EEG_INLINE void eeg_temporal_see(eeg_temporal_row *EEG_RESTRICT seen, eeg_temporal_row *past, eeg_temporal_row *taps)
-{
-    /* Past outputs lie within 2^26, so no sum saturates, and the halves can be added first. */
-    for (int i = 0; i < 4; i++) {
-        const int32_t tap0 = taps[0][i], tap1 = taps[1][i], tap2 = taps[2][i], tap3 = taps[3][i];
-        EEG_UNROLL
-        for (int j = 0; j < 4; j++) {
-            int32_t half = 0;
-            EEG_FENCE();
-            half = eeg_mac_high(half, past[1][j], tap0);
-            half = eeg_mac_high(half, past[2][j], tap1);
-            half = eeg_mac_high(half, past[3][j], tap2);
-            half = eeg_mac_high(half, past[4][j], tap3);
-            seen[j][i] = past[0][j] + 2 * half;
-        }
-    }
-}
-
-/* Where an entry of a symmetric matrix is stored. */
-EEG_INLINE int eeg_temporal_entry(int a, int b) { return a > b ? a * (a + 1) / 2 + b : b * (b + 1) / 2 + a; }
-
-/* A trace of noise gives channels that depend on one another a source for each output. */
-EEG_INLINE void eeg_temporal_dither(eeg_temporal_state *m, const eeg_real *y, eeg_temporal_row *dithered)
-{
-    m->random = UINT32_C(1664525) * m->random + UINT32_C(1013904223);
-    const uint32_t j = (m->random >> 15 & 0xFFFF) * 4 >> 16;
-    const eeg_real size = eeg_shift(eeg_temporal_level(m->typical[j], m->gains[j]), EEG_TEMPORAL_DITHER_SHIFT);
-    const eeg_real noise = m->random >> 31 ? -size : size;
-    eeg_temporal_copy(*dithered, y);
-    eeg_temporal_add_outer(dithered, 1, &noise, m->columns[j]);
-}
-
-/* Remembers the outputs, and follows the size of what their predictors miss. */
-EEG_INLINE void eeg_temporal_listen(eeg_temporal_state *EEG_RESTRICT m, const eeg_real *EEG_RESTRICT half, eeg_real least)
-{
-    eeg_temporal_row missed;
-    EEG_UNROLL_FAR
-    for (int n = 11; n > 0; n--)
-        eeg_temporal_copy(m->past[n], m->past[n - 1]);
+    const eeg_temporal_pairs pairs = {eeg_pair_at(bent), eeg_pair_at(bent + 2), eeg_pair_at(bent + 4), eeg_pair_at(bent + 6)};
     EEG_UNROLL
-    for (int i = 0; i < 4; i++)
-        missed[i] = m->past[0][i] = eeg_shift(half[i], 1);
-    EEG_UNROLL
-    for (int n = 0; n < EEG_TEMPORAL_ORDER; n++)
-        eeg_temporal_add_products(&missed, 1, m->past + n + 1, m->taps[n]);
-    EEG_UNROLL
-    for (int i = 0; i < 4; i++) {
-        const eeg_real size = eeg_max(eeg_abs(missed[i]), least), envelope = m->envelope[i];
-        m->envelope[i] = eeg_max(eeg_tally(envelope, envelope - size, -EEG_TEMPORAL_RELEASE), size);
-    }
-}
-
-/* What an output's distribution adds to a linear score. Its mean slope is zero. */
-EEG_INLINE eeg_real eeg_temporal_bend(eeg_real y, eeg_real lean, eeg_real slope)
-{
-    if (lean > 0)
-        return eeg_mul(eeg_clip(y, EEG_TEMPORAL_KNEE) - eeg_mul(y, slope), lean);
-    const eeg_real limited = eeg_clip(y, EEG_TEMPORAL_FLAT_CLIP);
-    return eeg_mul(eeg_mul(limited, EEG_SIGNAL(3) - eeg_mul(limited, limited)), lean);
-}
-
-static EEG_APART void eeg_temporal_gather(eeg_temporal_state *m)
-{
-    eeg_temporal_row *past = m->past + EEG_TEMPORAL_LOOKAHEAD, weight, steady, bend, seen[4];
-    const eeg_real total = eeg_dot(past[0], past[0], 4, 0);
-    for (int i = 0; i < 4; i++) {
-        const eeg_real y = past[0][i], rate = m->rate[i];
-        const eeg_real inverse = eeg_div(EEG_ONE, m->envelope[i] + EEG_TEMPORAL_FLOOR);
-        const eeg_real quiet = eeg_mul(inverse, EEG_ONE + eeg_mul(inverse, EEG_TEMPORAL_BOOST));
-        weight[i] = eeg_times(rate, quiet);
-        steady[i] = eeg_times(eeg_times(m->steady_rate[i], quiet), y);
-        bend[i] = eeg_times(rate, eeg_temporal_bend(y, m->lean[i], m->slope[i]));
-
-        const eeg_real square = eeg_times(y, y), inside = eeg_abs(y) < EEG_TEMPORAL_KNEE ? EEG_ONE : 0;
-        m->power[i] += eeg_scale(square - m->power[i], rate);
-        m->size[i] += eeg_scale(eeg_abs(y) - m->size[i], rate);
-        m->inside[i] += eeg_scale(inside - m->inside[i], rate);
-        /* The bend's slope matters where the other outputs are loud. */
-        const eeg_real others = eeg_scale(eeg_abs(total - square), EEG_TEMPORAL_PER_OTHER);
-        m->slope[i] += eeg_scale(inside - m->slope[i], eeg_min(eeg_times(rate, others), EEG_RATE(0.25)));
-    }
-    eeg_temporal_add_products(m->autocorrelations, EEG_TEMPORAL_ORDER + 1, past, steady);
-    eeg_temporal_add_outer(m->bends, 4, past[0], bend);
-
-    eeg_temporal_see(seen, past, m->taps);
     for (int j = 0; j < 4; j++)
-        eeg_temporal_add_weighted(m->covariances + j * (j + 1) / 2, j + 1, seen, seen[j], weight);
-}
+        sums[j] = eeg_temporal_paired_dot(pairs, eeg_temporal_pairs_at(past[j] + EEG_TEMPORAL_GATHERED));
 
-/* Shrinks output c's statistics, so that with what has been added they are a mean again.
- * Any that have grown too large to trust are dropped. */
-static void eeg_temporal_fade(eeg_temporal_row *rows, int count, int c, eeg_real added, eeg_real memory)
-{
-    const eeg_real lost = -eeg_ratio(added, memory + added);
-    int spoilt = 0;
-    for (int n = 0; n < count; n++) {
-        const eeg_real old = rows[n][c];
-        spoilt |= old > EEG_TEMPORAL_LARGEST || old < -EEG_TEMPORAL_LARGEST;
-        rows[n][c] = eeg_tally(old, old, lost);
+    /* An odd sample meets the same pairs as the even one before it, with the taps moved along. */
+    const eeg_short moved[] = {taps[1], taps[2], taps[3], EEG_TEMPORAL_UNIT};
+    const int32_t taps01 = eeg_pair_at(taps), taps23 = eeg_pair_at(taps + 2);
+    const int32_t taps12 = eeg_pair_at(moved), taps34 = eeg_pair_at(moved + 2);
+    for (int j = 0; j < 4; j++) {
+        int32_t old = eeg_pair_at(past[j]), middle = eeg_pair_at(past[j] + 2);
+        EEG_UNROLL
+        for (int t = 0; t < EEG_TEMPORAL_BLOCK; t += 2) {
+            const int32_t next = eeg_pair_at(past[j] + t + 4), root = roots[t / 2];
+            int32_t even;
+            __asm__ volatile("smuad %[even], %[old], %[t01]\n smlad %[even], %[middle], %[t23], %[even]\n"
+                             "smlabt %[even], %[next], %[t34], %[even]\n"
+                             "smultb %[old], %[old], %[t01]\n smlad %[old], %[middle], %[t12], %[old]\n"
+                             "smlad %[old], %[next], %[t34], %[old]\n"
+                             "smulwb %[even], %[even], %[root]\n ssat %[even], #14, %[even], asr #4\n"
+                             "smulwb %[old], %[old], %[root]\n ssat %[old], #14, %[old], asr #4\n"
+                             "pkhbt %[even], %[even], %[old], lsl #16"
+                             : [even] "=&r"(even), [old] "+&r"(old)
+                             : [middle] "r"(middle), [next] "r"(next), [root] "r"(root), [t01] "r"(taps01),
+                               [t23] "r"(taps23), [t12] "r"(taps12), [t34] "r"(taps34)
+                             : "memory");
+            eeg_copy_word(rows[j].seen + t, &even);
+            old = middle;
+            middle = next;
+        }
     }
-    for (int n = 0; spoilt && n < count; n++)
-        rows[n][c] = 0;
+#else
+    for (int j = 0; j < 4; j++) {
+        sums[j] = eeg_temporal_dot(past[j] + EEG_TEMPORAL_GATHERED, bent, EEG_TEMPORAL_BLOCK);
+        EEG_UNROLL_WHOLLY
+        for (int t = 0; t < EEG_TEMPORAL_BLOCK; t++)
+            rows[j].seen[t] = (eeg_short)eeg_short_product(eeg_temporal_missed(past[j] + t, taps), roots[t / 2]);
+    }
+#endif
 }
 
-/* The next three are quarters, so that sums fit. */
-EEG_INLINE eeg_real eeg_temporal_gradient(const eeg_temporal_state *m, int i, int j)
+/* B += rate sums + B[c] steps. Also gives each row what the same steps add to V. */
+EEG_INLINE void eeg_temporal_transport(eeg_temporal_row *EEG_RESTRICT rows, eeg_real *b, const eeg_real *v, const eeg_real *sums, eeg_real rate, int c, const eeg_real *steps)
 {
-    return eeg_shift(m->covariances[eeg_temporal_entry(i, j)][i], -2) + eeg_shift(m->bends[j][i], -2);
+    const eeg_real bend = b[4 * c], corner = v[4 * eeg_temporal_entry(c, c)];
+    EEG_UNROLL
+    for (int j = 0; j < 4; j++) {
+        const eeg_real step = steps[j];
+        b[4 * j] = eeg_tally2(b[4 * j], sums[j], rate, bend, step);
+        rows[j].shared = eeg_temporal_shared(v[4 * eeg_temporal_entry(c, j)], corner, step);
+        rows[j].step = step;
+    }
 }
 
-EEG_INLINE eeg_real eeg_temporal_curvature(const eeg_temporal_state *m, int i, int j)
+/* V += rate seen seen' + shared steps' + steps shared'. Its entries lie 4 apart. */
+EEG_INLINE void eeg_temporal_add(eeg_real *EEG_RESTRICT v, const eeg_temporal_row *rows, eeg_real rate)
 {
-    return eeg_max(eeg_shift(m->covariances[eeg_temporal_entry(j, j)][i], -2), 0) + EEG_TEMPORAL_TINY;
+#if EEG_HAS_DSP
+    for (int a = 0; a < 4; a++) {
+        const eeg_temporal_pairs seen = eeg_temporal_pairs_at(rows[a].seen);
+        const int32_t shared = rows[a].shared, step = rows[a].step;
+        int32_t *row = v + 4 * eeg_temporal_entry(a, 0);
+        EEG_OPAQUE(row);
+        switch (a) { /* a loop's own instructions would add a quarter */
+        case 3: eeg_temporal_add_entry(row + 12, seen, shared, step, rows + 3, rate); /* falls through */
+        case 2: eeg_temporal_add_entry(row + 8, seen, shared, step, rows + 2, rate); /* falls through */
+        case 1: eeg_temporal_add_entry(row + 4, seen, shared, step, rows + 1, rate); /* falls through */
+        default: eeg_temporal_add_entry(row + 0, seen, shared, step, rows + 0, rate);
+        }
+    }
+#else
+    int at = 0;
+    for (const eeg_temporal_row *a = rows; a < rows + 4; a++) {
+        for (const eeg_temporal_row *b = rows; b <= a; b++, at += 4)
+            v[at] = eeg_tally3(v[at], eeg_temporal_dot(a->seen, b->seen, EEG_TEMPORAL_BLOCK), rate, a->shared, b->step, b->shared, a->step);
+    }
+#endif
 }
 
-EEG_INLINE eeg_real eeg_temporal_scale(const eeg_temporal_state *m, int i)
+/* Moves each output's past on by a block, and adds its step times that of output c. */
+EEG_INLINE void eeg_temporal_shear(eeg_temporal_past *past, int c, const eeg_real *steps)
 {
-    const eeg_real own = eeg_temporal_curvature(m, i, i);
-    return eeg_max(own + eeg_shift(m->bends[i][i], -2), eeg_shift(own, -3));
+    int32_t along[EEG_TEMPORAL_ARRIVING];
+    EEG_UNROLL_FAR
+    for (int t = 0; t < EEG_TEMPORAL_ARRIVING; t++)
+        along[t] = 2 * past[c][t + EEG_TEMPORAL_BLOCK];
+    for (int i = 0; i < 4; i++) {
+        const int32_t step = steps[i];
+        EEG_UNROLL_FAR
+        for (int t = 0; t < EEG_TEMPORAL_ARRIVING; t += 2) {
+            const eeg_short *from = past[i] + t + EEG_TEMPORAL_BLOCK;
+            const int32_t even = from[0], odd = from[1], even_along = along[t], odd_along = along[t + 1];
+            EEG_FENCE();
+            past[i][t] = (eeg_short)eeg_saturate(eeg_mac_high(even, even_along, step), 14);
+            past[i][t + 1] = (eeg_short)eeg_saturate(eeg_mac_high(odd, odd_along, step), 14);
+        }
+    }
 }
 
-/* Output i's half of the Newton step that would part it from output c, whose scale is given. */
-EEG_INLINE eeg_real eeg_temporal_newton(eeg_temporal_state *m, int i, int c, eeg_real scale)
+/* Adds to each row of W its step times row c. */
+EEG_INLINE void eeg_temporal_shear_columns(eeg_real (*EEG_RESTRICT columns)[4], int c, const eeg_real *EEG_RESTRICT steps)
 {
-    const eeg_real curvature = eeg_temporal_curvature(m, i, c);
-    const eeg_real own = eeg_clip(eeg_signed_div(eeg_temporal_gradient(m, i, c), curvature), EEG_SIGNAL(2));
-    const eeg_real other = eeg_clip(eeg_signed_div(eeg_temporal_gradient(m, c, i), scale), EEG_SIGNAL(2));
-    const eeg_real contrast = eeg_min(eeg_times(eeg_div(curvature, eeg_temporal_scale(m, i)), eeg_div(eeg_temporal_curvature(m, c, i), scale)), EEG_TEMPORAL_LARGEST);
+    for (int j = 0; j < 4; j++) {
+        const eeg_real along = columns[j][c];
+        EEG_ACROSS
+        for (int i = 0; i < 4; i++)
+            columns[j][i] = eeg_saturate(columns[j][i] + eeg_scale(along, steps[i]), 30);
+    }
+}
+
+/* Output i's envelope follows the block ahead, so that it has risen before a burst is gathered. */
+EEG_INLINE void eeg_temporal_follow(eeg_temporal_state *m, int i, const eeg_short *past, eeg_real *levels)
+{
+    const eeg_real least = EEG_TEMPORAL_FLOOR + eeg_shift(m->loudness[1], -EEG_TEMPORAL_LEAK_BITS);
+    eeg_real envelope = m->envelope[i];
+    eeg_temporal_misses(levels, past + EEG_TEMPORAL_BLOCK, m->taps[i]);
+    EEG_UNROLL_WHOLLY
+    for (int pair = 0; pair < EEG_TEMPORAL_PAIRS; pair++) {
+        const eeg_real size = levels[pair];
+        envelope = eeg_max(envelope + eeg_shift(size - envelope, -EEG_TEMPORAL_RELEASE_BITS), size);
+        levels[pair] = envelope + least;
+    }
+    m->envelope[i] = envelope;
+}
+
+/* The root of the weight of a pair of samples. Quiet moments show best what leaks in from other sources. */
+EEG_INLINE eeg_short eeg_temporal_root(eeg_real level) { return (eeg_short)(EEG_TEMPORAL_BASE + EEG_TEMPORAL_BOOST / level); }
+
+/* Adds to the means of output i, and gives what its distribution adds to a linear score:
+ * a bend whose mean slope is zero. */
+EEG_INLINE void eeg_temporal_bend(eeg_temporal_state *m, int i, const eeg_short *y, eeg_real rate, eeg_short *EEG_RESTRICT bent)
+{
+    const eeg_temporal_sums sums = m->lean[i] > 0 ? eeg_temporal_peaked(bent, y, eeg_shorten(m->slope[i])) : eeg_temporal_flat(bent, y);
+    const eeg_real squares = sums.squares, size = sums.sizes * EEG_TEMPORAL_UNIT, inside = sums.inside;
+
+    /* The bend's slope matters where the other outputs are loud. */
+    const eeg_real others = eeg_abs(4 * m->loudness[0] - eeg_scale(squares, EEG_RATE(0.125)));
+    const eeg_real pace = eeg_min(eeg_times(rate, eeg_mul(others, EEG_TEMPORAL_PER_OTHER)), EEG_RATE(0.0625));
+    m->power[i] += eeg_scale(squares - EEG_TEMPORAL_BLOCK * m->power[i], rate);
+    m->size[i] += eeg_scale(size - EEG_TEMPORAL_BLOCK * m->size[i], rate);
+    m->inside[i] += eeg_scale(inside - EEG_TEMPORAL_BLOCK * m->inside[i], rate);
+    m->slope[i] += eeg_scale(inside - EEG_TEMPORAL_BLOCK * m->slope[i], pace);
+    m->levels[i] += eeg_scale(size + (EEG_SIGNAL(8) - inside), EEG_TEMPORAL_PER_WATCH);
+}
+
+/* Adds to what output i's predictor is fitted to. Half of the block does as well as all. */
+EEG_INLINE void eeg_temporal_correlate(eeg_temporal_state *m, int i, const eeg_short *y, const eeg_short *roots, eeg_real rate)
+{
+    eeg_short weighted[EEG_TEMPORAL_BLOCK / 2];
+    EEG_UNROLL_WHOLLY
+    for (int t = 0; t < EEG_TEMPORAL_BLOCK / 2; t++)
+        weighted[t] = (eeg_short)eeg_short_product((eeg_real)roots[t / 2] * roots[t / 2], y[t]);
+    EEG_UNROLL_WHOLLY
+    for (int n = 0; n <= EEG_TEMPORAL_ORDER; n++)
+        m->autocorrelations[n][i] = eeg_tally(m->autocorrelations[n][i], eeg_temporal_dot(y - n, weighted, EEG_TEMPORAL_BLOCK / 2), rate);
+}
+
+/* Output i's statistics catch up with the steps taken along output c, and take in a block. */
+static EEG_APART void eeg_temporal_gather(eeg_temporal_state *m, int i, int c)
+{
+    const eeg_real rate = eeg_ratio(EEG_TEMPORAL_SAMPLE, m->memory[i]);
+    eeg_real levels[EEG_TEMPORAL_PAIRS], bends[4];
+    eeg_short roots[EEG_TEMPORAL_PAIRS], bent[EEG_TEMPORAL_BLOCK];
+    eeg_temporal_row rows[4];
+
+    eeg_temporal_follow(m, i, m->past[i], levels);
+    EEG_UNROLL_WHOLLY
+    for (int pair = 0; pair < EEG_TEMPORAL_PAIRS; pair++)
+        roots[pair] = eeg_temporal_root(levels[pair]);
+    eeg_temporal_bend(m, i, m->past[i] + EEG_TEMPORAL_GATHERED, rate, bent);
+    eeg_temporal_correlate(m, i, m->past[i] + EEG_TEMPORAL_GATHERED, roots, rate);
+    eeg_temporal_see(rows, bends, m->past, m->taps[i], roots, bent);
+
+    eeg_real *v = eeg_temporal_own(m->covariances, i), *b = eeg_temporal_own(m->bends, i);
+    eeg_temporal_transport(rows, b, v, bends, eeg_mul(rate, m->lean[i]), c, m->taken);
+    eeg_temporal_add(v, rows, rate);
+}
+
+#define EEG_TEMPORAL_HIDDEN_BITS 3
+#define EEG_TEMPORAL_LONGEST_STEP 131072 /* 0.125 */
+#define EEG_TEMPORAL_DAMPING 26214 /* 0.025 */
+#define EEG_TEMPORAL_CAUTION 209715 /* 0.2 */
+#define EEG_TEMPORAL_ILLUSION 1363149 /* 1.3 */
+#define EEG_TEMPORAL_TINY 256 /* 0.0002441 */
+#define EEG_TEMPORAL_LARGEST 524288000 /* 500 */
+
+/* Output c's own step, which takes it towards unit variance. */
+EEG_INLINE void eeg_temporal_rescale_output(eeg_temporal_state *m, int c, int young)
+{
+    const eeg_real power = m->power[c] + EEG_TEMPORAL_TINY;
+    const eeg_real step = eeg_max(eeg_div(EEG_SIGNAL(0.5), power + EEG_SIGNAL(0.25)), EEG_SIGNAL(0.5)) - EEG_ONE;
+    if (young) /* an output that is still growing is not sure */
+        m->moved[c][c] += step;
+    m->steps[c] = eeg_shift(step, 11); /* as a rate */
+}
+
+/* What one output's statistics say about its pair with another. */
+typedef struct {
+    eeg_real gradient, curvature, scale;
+} eeg_temporal_side;
+
+EEG_INLINE eeg_temporal_side eeg_temporal_side_of(eeg_temporal_state *m, int i, int j)
+{
+    const eeg_real *v = eeg_temporal_own(m->covariances, i), *b = eeg_temporal_own(m->bends, i);
+    const eeg_real own = eeg_abs(eeg_saturate(v[4 * eeg_temporal_entry(i, i)], 30)) + EEG_TEMPORAL_TINY;
+    eeg_temporal_side side;
+    side.gradient = eeg_saturate(v[4 * eeg_temporal_entry(i, j)], 30) + eeg_saturate(b[4 * j], 30);
+    side.curvature = eeg_abs(eeg_saturate(v[4 * eeg_temporal_entry(j, j)], 30)) + EEG_TEMPORAL_TINY;
+    side.scale = eeg_max(own + eeg_saturate(b[4 * i], 30), eeg_shift(own, -3));
+    return side;
+}
+
+/* Our half of the Newton step that would part a pair. *error is the error that it reveals. */
+EEG_INLINE eeg_real eeg_temporal_newton(eeg_temporal_side ours, eeg_temporal_side theirs, eeg_real *error)
+{
+    const eeg_real own = eeg_clip(eeg_signed_div(ours.gradient, ours.curvature), EEG_SIGNAL(2));
+    const eeg_real other = eeg_clip(eeg_signed_div(theirs.gradient, theirs.scale), EEG_SIGNAL(2));
+    const eeg_real contrast = eeg_min(eeg_times(eeg_div(ours.curvature, ours.scale), eeg_div(theirs.curvature, theirs.scale)), EEG_TEMPORAL_LARGEST);
     const eeg_real stiffness = eeg_max(contrast - EEG_ONE, EEG_TEMPORAL_DAMPING) + eeg_mul(eeg_abs(own) + eeg_abs(other), EEG_TEMPORAL_CAUTION);
     const eeg_real step = eeg_clip(eeg_signed_div(other - own, stiffness) - own, EEG_TEMPORAL_LONGEST_STEP);
     /* Weights that come from the outputs hold them in place, and so hide part of the error. */
     const eeg_real real = eeg_max(contrast - EEG_TEMPORAL_ILLUSION, eeg_shift(stiffness, -EEG_TEMPORAL_HIDDEN_BITS));
-    m->moved[i][c] += eeg_mul(step, eeg_div(stiffness, real));
-    return step;
+    *error = eeg_mul(step, eeg_div(stiffness, real));
+    return eeg_shift(step, 11); /* as a rate */
 }
 
-EEG_INLINE void eeg_temporal_shear(eeg_temporal_row *rows, int count, int c, const eeg_real *steps, int bits)
+/* Finds the step that output i takes along output c. */
+EEG_INLINE void eeg_temporal_part(eeg_temporal_state *m, int i, int c)
 {
-    eeg_real along[12];
-    for (int n = 0; n < count; n++)
-        along[n] = rows[n][c];
-    eeg_temporal_add_outer(rows, count, along, steps);
-    for (int n = 0; n < count; n++) {
-        EEG_UNROLL
-        for (int i = 0; i < 4; i++)
-            rows[n][i] = eeg_saturate(rows[n][i], bits);
-    }
+    eeg_real error;
+    m->steps[i] = eeg_temporal_newton(eeg_temporal_side_of(m, i, c), eeg_temporal_side_of(m, c, i), &error);
+    m->moved[i][c] += error;
 }
 
-/* y += steps y[c], in the matrix and in everything that was gathered through it. */
-static EEG_APART void eeg_temporal_steer(eeg_temporal_state *EEG_RESTRICT m, int c, const eeg_real *EEG_RESTRICT steps)
+/* y += steps y[c], in W and in the past. The covariances and the bends catch up when they next gather. */
+EEG_INLINE void eeg_temporal_steer(eeg_temporal_state *m, int c)
 {
-    eeg_temporal_shear(m->columns, 4, c, steps, 30);
-    eeg_temporal_shear(m->past, 12, c, steps, 27);
-
-    eeg_temporal_row row, shared[4];
-    for (int j = 0; j < 4; j++)
-        m->bends[j][c] = eeg_tally(m->bends[j][c], m->bends[j][c], steps[c]);
-    eeg_temporal_copy(row, m->bends[c]);
-    eeg_temporal_add_outer(m->bends, 4, steps, row);
-
-    /* V += shared steps' + steps shared', where shared = V[c] + V[c][c] steps / 2. */
+    /* An output that must grow quickly was louder before, and that past is not magnified with it. */
+    const eeg_real own = eeg_min(m->steps[c], EEG_RATE(0.125));
+    eeg_temporal_shear_columns(m->columns, c, m->steps);
+    eeg_temporal_shear(m->past, c, m->steps);
+    EEG_UNROLL
     for (int j = 0; j < 4; j++) {
-        eeg_temporal_copy(shared[j], m->covariances[eeg_temporal_entry(j, c)]);
-        row[j] = eeg_shift(steps[j], -1);
+        m->taken[j] = m->steps[j];
+        m->bends[j][c] = eeg_tally(m->bends[j][c], m->bends[j][c], own);
     }
-    eeg_temporal_add_outer(shared, 4, row, m->covariances[eeg_temporal_entry(c, c)]);
-    for (int j = 0; j < 4; j++) {
-        EEG_UNROLL_FAR
-        for (int i = 0; i < 4; i++)
-            row[i] = steps[j];
-        eeg_temporal_add_products(m->covariances + j * (j + 1) / 2, j + 1, shared, row);
-        eeg_temporal_add_outer(m->covariances + j * (j + 1) / 2, j + 1, steps, shared[j]);
-    }
+    m->taken[c] = own;
+    m->loudness[0] = m->loudness[1];
+    m->loudness[1] = m->loudness[2];
+    m->loudness[2] = 0;
+
+    const eeg_real power = eeg_tally(m->power[c], m->power[c], own);
+    m->power[c] = eeg_tally(power, power, own);
+    m->size[c] = eeg_tally(m->size[c], m->size[c], own);
 }
+
+#define EEG_TEMPORAL_PIVOT 645923 /* 0.616 */
+#define EEG_TEMPORAL_PEAKED 41943040 /* 40 */
+#define EEG_TEMPORAL_PEAKED_LIMIT 5242880 /* 5 */
+#define EEG_TEMPORAL_FLAT 15728640 /* 15 */
+#define EEG_TEMPORAL_FLAT_LIMIT 576717 /* 0.55 */
+#define EEG_TEMPORAL_LEAST_NEWS 209715 /* 0.2 */
+#define EEG_TEMPORAL_MOST_ALIKE 838861 /* 0.8 */
+#define EEG_TEMPORAL_DIAGONAL 1520435 /* 1.45 */
+#define EEG_TEMPORAL_LEAST_DIAGONAL 32 /* 3.052e-05 */
 
 /* One Gauss-Seidel sweep over the normal equations of output c's predictor. */
 EEG_INLINE void eeg_temporal_predict(eeg_temporal_state *m, int c)
 {
+    eeg_short *newest = m->taps[c] + EEG_TEMPORAL_ORDER - 1;
     eeg_real r[EEG_TEMPORAL_ORDER + 1];
+    EEG_UNROLL
     for (int n = 0; n <= EEG_TEMPORAL_ORDER; n++)
         r[n] = eeg_shift(m->autocorrelations[n][c], -3);
-    const eeg_real diagonal = eeg_mul(eeg_abs(r[0]), EEG_TEMPORAL_DIAGONAL) + EEG_TEMPORAL_TINY;
+    const eeg_real diagonal = eeg_mul(eeg_abs(r[0]), EEG_TEMPORAL_DIAGONAL) + EEG_TEMPORAL_LEAST_DIAGONAL;
     EEG_UNROLL
     for (int tap = 0; tap < EEG_TEMPORAL_ORDER; tap++) {
         eeg_real total = r[tap + 1];
         EEG_UNROLL
         for (int n = 0; n < EEG_TEMPORAL_ORDER; n++)
             if (n != tap)
-                total = eeg_tally(total, r[n > tap ? n - tap : tap - n], m->taps[n][c]);
-        const eeg_real size = eeg_ratio(eeg_min(eeg_abs(total), diagonal), diagonal);
-        m->taps[tap][c] = total < 0 ? size : -size;
+                total += eeg_mul(r[n > tap ? n - tap : tap - n], (eeg_real)newest[-n] * EEG_TEMPORAL_UNIT);
+        newest[-tap] = (eeg_short)eeg_shorten(eeg_signed_div(-eeg_clip(total, diagonal), diagonal));
     }
 }
 
@@ -703,102 +710,296 @@ static eeg_real eeg_temporal_news(const eeg_temporal_state *m, int i)
 }
 
 /* Weighs output c's bend by its distance from Gaussian, and by the news in a sample. */
-EEG_INLINE void eeg_temporal_lean(eeg_temporal_state *m, int c, eeg_real evenness)
+EEG_INLINE void eeg_temporal_lean(eeg_temporal_state *m, int c)
 {
+    const eeg_real evenness = eeg_div(eeg_times(m->size[c], m->size[c]), m->power[c] + EEG_TEMPORAL_TINY);
     const eeg_real peaked = EEG_TEMPORAL_PIVOT - eeg_min(evenness, EEG_ONE);
     const eeg_real lean = peaked > 0 ? eeg_min(eeg_mul(peaked, EEG_TEMPORAL_PEAKED), EEG_TEMPORAL_PEAKED_LIMIT)
                                     : eeg_max(eeg_mul(peaked, EEG_TEMPORAL_FLAT), -EEG_TEMPORAL_FLAT_LIMIT);
     /* The bend must not outweigh the covariance, or two outputs could settle on one source. */
-    eeg_real least = EEG_SIGNAL(2);
-    for (int j = 0; j < 4; j++)
+    eeg_real least = m->covariances[0][c];
+    EEG_UNROLL
+    for (int j = 1; j < 4; j++)
         least = eeg_min(least, m->covariances[eeg_temporal_entry(j, j)][c]);
-    const eeg_real own = eeg_min(eeg_shift(eeg_clip(least, EEG_SIGNAL(2)), 1), eeg_clip(m->covariances[eeg_temporal_entry(c, c)][c], EEG_SIGNAL(2)));
-    m->lean[c] = eeg_mul(eeg_mul(lean, own), eeg_temporal_news(m, c));
+    const eeg_real own = m->covariances[eeg_temporal_entry(c, c)][c];
+    const eeg_real limit = eeg_min(eeg_shift(eeg_clip(least, EEG_SIGNAL(0.5)), 3), eeg_shift(eeg_clip(own, EEG_SIGNAL(0.5)), 2));
+    m->lean[c] = eeg_mul(eeg_mul(lean, limit), eeg_temporal_news(m, c));
 }
 
-static void eeg_temporal_remember(eeg_temporal_state *m, int i, eeg_real memory)
+#define EEG_TEMPORAL_EPOCH 174763 /* 0.1667 */
+#define EEG_TEMPORAL_HASTE 41943040 /* 40 */
+#define EEG_TEMPORAL_OLDEST 1610612736 /* 1536 */
+#define EEG_TEMPORAL_SCALE 67108864 /* 64 */
+#define EEG_TEMPORAL_SPAN 16777216 /* 16 */
+#define EEG_TEMPORAL_CHANCE 314573 /* 0.3 */
+#define EEG_TEMPORAL_TRUSTED 251658 /* 0.24 */
+#define EEG_TEMPORAL_VOTE 268435456 /* 0.125 */
+
+/* Whether each output closes an epoch at its turn in this round. */
+static int eeg_temporal_ends_epoch(const eeg_temporal_state *m)
 {
-    m->memory[i] = eeg_max(memory, EEG_TEMPORAL_FIRST_MEMORY);
-    m->rate[i] = eeg_ratio(EEG_TEMPORAL_SAMPLE, m->memory[i]);
-    m->steady_rate[i] = eeg_ratio(EEG_TEMPORAL_SAMPLE, m->memory[i] + EEG_TEMPORAL_STEADYING);
+    return m->epoch > eeg_min(eeg_mul(m->age, EEG_TEMPORAL_EPOCH), eeg_div(EEG_TEMPORAL_SPAN, m->news));
+}
+
+/* Adds the squares of an epoch's steps to output i's variance. Epochs that agree mean a moving
+ * mixture. Returns the share of the memory that still describes it. */
+static eeg_real eeg_temporal_close_epoch(eeg_temporal_state *m, int i)
+{
+    eeg_real *now = m->moved[i], *before = m->moved_before[i];
+    for (int j = 0; j < 4; j++)
+        now[j] = eeg_clip(now[j], EEG_ONE);
+    const eeg_real square = eeg_dot(now, now, 4, 6);
+    const eeg_real kept = eeg_ratio(m->memory[i], m->memory[i] + m->epoch);
+    m->variance[i] = eeg_min(eeg_scale(eeg_scale(m->variance[i], kept), kept) + square, EEG_TEMPORAL_SCALE);
+
+    const eeg_real usual = eeg_shift(square, -1) + eeg_dot(before, before, 4, 5);
+    if (usual > 0) {
+        const eeg_real alike = eeg_signed_div(eeg_dot(now, before, 4, 6), usual);
+        m->agreement += eeg_scale(alike - m->agreement, EEG_TEMPORAL_VOTE);
+    }
+    for (int j = 0; j < 4; j++) {
+        before[j] = now[j];
+        now[j] = 0;
+    }
+    const eeg_real excess = m->agreement - EEG_TEMPORAL_CHANCE;
+    if (excess <= 0 || m->epoch < eeg_div(EEG_TEMPORAL_SPAN, m->news))
+        return EEG_ONE;
+    return eeg_div(EEG_ONE, EEG_ONE + eeg_mul(eeg_mul(excess, excess), EEG_TEMPORAL_HASTE));
+}
+
+/* A round gives every output one turn. */
+#define EEG_TEMPORAL_AMNESIA 7340032 /* 7 */
+#define EEG_TEMPORAL_FAINT 393216 /* 0.375 */
+#define EEG_TEMPORAL_DEAD 2048 /* 0.001953 */
+#define EEG_TEMPORAL_STUCK 32768 /* 0.03125 */
+#define EEG_TEMPORAL_UNSURE 20300431 /* 19.36 */
+#define EEG_TEMPORAL_ROUND 524288 /* 0.5 */
+#define EEG_TEMPORAL_YOUNG 5242880 /* 5 */
+#define EEG_TEMPORAL_INFANCY 1048576 /* 1 */
+#define EEG_TEMPORAL_SEARCHING 13107200 /* 12.5 */
+#define EEG_TEMPORAL_MATURE 52428800 /* 50 */
+#define EEG_TEMPORAL_SHORTEST 458752 /* 0.4375 */
+#define EEG_TEMPORAL_LONGEST 1073741824 /* 1024 */
+
+EEG_INLINE void eeg_temporal_remember(eeg_temporal_state *m, int i, eeg_real memory)
+{
+    m->memory[i] = eeg_max(memory, EEG_TEMPORAL_SHORTEST);
+}
+
+EEG_INLINE void eeg_temporal_shrink(eeg_real (*rows)[4], int count, int c, eeg_real lost)
+{
+    EEG_UNROLL_BY(4)
+    for (int n = 0; n < count; n++)
+        rows[n][c] = eeg_tally(rows[n][c], rows[n][c], -lost);
+}
+
+/* Shrinks output c's statistics by what a round adds, so that midway they are means. */
+EEG_INLINE void eeg_temporal_fade(eeg_temporal_state *m, int c)
+{
+    eeg_real lost = eeg_ratio(EEG_TEMPORAL_ROUND, m->memory[c] + eeg_shift(EEG_TEMPORAL_ROUND, -1));
+    EEG_UNROLL
+    for (int j = 0; j < 4; j++)
+        if (m->covariances[eeg_temporal_entry(j, j)][c] > EEG_TEMPORAL_LARGEST)
+            lost = INT32_MAX;
+    eeg_temporal_shrink(m->covariances, 10, c, lost);
+    eeg_temporal_shrink(m->bends, 4, c, lost);
+    eeg_temporal_shrink(m->autocorrelations, EEG_TEMPORAL_ORDER + 1, c, lost);
 }
 
 /* While an output is unsure, what it gathers is weighted wrongly and is best forgotten.
  * Returns 1 if it has all but vanished, and has long failed to keep a memory. */
-EEG_INLINE int eeg_temporal_grow_older(eeg_temporal_state *m, int c, eeg_real gathered, eeg_real power)
+EEG_INLINE int eeg_temporal_grow(eeg_temporal_state *m, int c)
 {
+    eeg_real memory = m->memory[c], surest = m->variance[0], peak = 0;
+    EEG_UNROLL
+    for (int i = 1; i < 4; i++)
+        surest = eeg_min(surest, m->variance[i]);
+    EEG_UNROLL
+    for (int t = EEG_TEMPORAL_AHEAD; t < EEG_TEMPORAL_ARRIVING; t++)
+        peak = eeg_max(peak, eeg_abs(m->past[c][t]) * EEG_TEMPORAL_UNIT);
     /* Once some source is found, the others must remember it, though it be rare. */
-    eeg_real memory = m->memory[c], variance = m->variance[c], peak = 0;
-    for (int i = 0; i < 4; i++)
-        variance = eeg_min(variance, eeg_max(eeg_shift(m->variance[i], 2), EEG_TEMPORAL_FOUND));
-    for (int n = 0; n < 12; n++)
-        peak = eeg_max(peak, eeg_abs(m->past[n][c]));
-    if (peak < eeg_min(EEG_TEMPORAL_DEAD, power)) { /* only its past keeps it from growing */
+    const eeg_real variance = eeg_min(m->variance[c], eeg_max(eeg_shift(surest, 2), eeg_shift(EEG_TEMPORAL_UNSURE, -2)));
+    if (peak < eeg_min(EEG_TEMPORAL_DEAD, m->loudness[1])) { /* only its past keeps it from growing */
         memory -= eeg_shift(memory, -3);
     } else if (variance > EEG_TEMPORAL_UNSURE && memory > EEG_TEMPORAL_SEARCHING) {
-        memory -= gathered; /* it has found nothing, and stays ready for what may come */
+        memory -= EEG_TEMPORAL_ROUND; /* it has found nothing, and stays ready for what may come */
     } else if (peak >= EEG_TEMPORAL_FAINT || memory >= EEG_TEMPORAL_INFANCY) {
-        const eeg_real unsure = eeg_div(variance, variance + EEG_TEMPORAL_UNSURE);
-        memory += eeg_div(gathered, EEG_ONE + eeg_mul(unsure, EEG_TEMPORAL_AMNESIA));
+        const eeg_real doubt = eeg_div(variance, variance + EEG_TEMPORAL_UNSURE);
+        memory += eeg_div(EEG_TEMPORAL_ROUND, EEG_ONE + eeg_mul(doubt, EEG_TEMPORAL_AMNESIA));
     }
-    eeg_temporal_remember(m, c, eeg_min(memory, EEG_TEMPORAL_LONGEST_MEMORY));
-    const int overdue = memory < EEG_TEMPORAL_SEARCHING && EEG_TEMPORAL_SEARCHING < eeg_shift(m->age, -2);
-    return overdue && peak > 0 && peak < eeg_min(EEG_TEMPORAL_STUCK, power);
+    eeg_temporal_remember(m, c, eeg_min(memory, EEG_TEMPORAL_LONGEST));
+    const int faint = peak > 0 && peak < eeg_min(EEG_TEMPORAL_STUCK, m->loudness[1]);
+    return faint && memory < EEG_TEMPORAL_SEARCHING && m->age > EEG_TEMPORAL_MATURE;
 }
 
-EEG_INLINE void eeg_temporal_close_round(eeg_temporal_state *m, eeg_real gathered)
+/* The outputs' level is summed over each watch, and compared with what they have learned. */
+#define EEG_TEMPORAL_ODD 3145728 /* 3 */
+#define EEG_TEMPORAL_ODD_AT_LEAST 16384 /* 0.01562 */
+#define EEG_TEMPORAL_ODD_AT_MOST 629146 /* 0.6 */
+#define EEG_TEMPORAL_PAUSE 786432 /* 0.75 */
+#define EEG_TEMPORAL_FIRST_USUAL 262144 /* 0.25 */
+#define EEG_TEMPORAL_PATIENCE 3145728 /* 3 */
+#define EEG_TEMPORAL_TOLERANCE 209715200 /* 200 */
+#define EEG_TEMPORAL_USUAL_WATCHES 90
+#define EEG_TEMPORAL_SHOCK_HALVINGS 2
+#define EEG_TEMPORAL_REST 16
+#define EEG_TEMPORAL_WATCH 256
+#define EEG_TEMPORAL_LONGEST_REST 12288
+
+/* The odd watches that it takes to start over: more, the more the level varies by itself. */
+EEG_INLINE eeg_real eeg_temporal_patience(const eeg_temporal_state *m)
 {
-    m->age = eeg_min(m->age + gathered, EEG_TEMPORAL_OLDEST);
-    m->epoch += gathered;
-    if (m->epoch >= eeg_min(eeg_mul(m->age, EEG_TEMPORAL_EPOCH), eeg_div(EEG_TEMPORAL_SPAN, m->news))) {
-        const eeg_real kept = eeg_temporal_close_epoch(m);
-        eeg_real news = EEG_ONE;
-        for (int i = 0; i < 4; i++)
-            news = eeg_min(news, eeg_temporal_news(m, i));
-        m->news = news;
-        for (int i = 0; i < 4 && kept < EEG_ONE; i++)
-            eeg_temporal_remember(m, i, eeg_mul(m->memory[i], kept));
-    }
-    if (m->period < EEG_TEMPORAL_LONGEST_PERIOD && m->age >= (eeg_real)(m->period - 1) * EEG_TEMPORAL_SLOWING)
-        m->period++;
+    return EEG_TEMPORAL_PATIENCE + eeg_mul(m->usual, EEG_TEMPORAL_TOLERANCE);
 }
 
-/* Output c forgets, steers, and refits its model. Returns 1 if it is stuck. */
-static EEG_APART int eeg_temporal_take_turn(eeg_temporal_state *m, int c, eeg_real power)
+/* Closes a watch. Strain counts the loud ones upward, and the quiet ones downward. */
+EEG_RARE void eeg_temporal_judge(eeg_temporal_state *m)
 {
-    const eeg_real gathered = (eeg_real)(4 * (m->period - 1)) * EEG_TEMPORAL_SAMPLE, memory = m->memory[c];
-    eeg_temporal_fade(m->covariances, 10, c, gathered, memory);
-    eeg_temporal_fade(m->bends, 4, c, gathered, memory);
-    eeg_temporal_fade(m->autocorrelations, EEG_TEMPORAL_ORDER + 1, c, gathered, memory + EEG_TEMPORAL_STEADYING);
-
-    const eeg_real rms = eeg_sqrt(m->power[c] + EEG_TEMPORAL_TINY), scale = eeg_temporal_scale(m, c);
-    const eeg_real gain = eeg_min(eeg_max(eeg_div(EEG_ONE, rms), EEG_SIGNAL(0.5)), EEG_TEMPORAL_GREATEST_GAIN);
-    eeg_real steps[4];
+    eeg_real level = 0, expected = 0;
     for (int i = 0; i < 4; i++) {
-        const eeg_real step = i == c ? gain - EEG_ONE : eeg_temporal_newton(m, i, c, scale);
-        steps[i] = eeg_shift(step, 11); /* as a rate */
+        level += m->levels[i];
+        expected += m->size[i] + (EEG_ONE - m->inside[i]);
+        m->levels[i] = 0;
     }
-    if (m->period <= EEG_TEMPORAL_LONGEST_PERIOD / 2) /* an output that is still growing is not sure */
-        m->moved[c][c] += gain - EEG_ONE;
-    eeg_temporal_steer(m, c, steps);
+    const eeg_real departure = eeg_signed_div(level - expected, level + expected + EEG_TEMPORAL_ODD_AT_LEAST);
+    /* Smooth signals swell and fade by themselves, and give a rotation away by their spectra. */
+    const eeg_real smooth = EEG_ONE - m->news, least = EEG_TEMPORAL_ODD_AT_LEAST + eeg_shift(eeg_mul(smooth, smooth), -2);
+    const eeg_real odd = eeg_min(eeg_max(eeg_mul(m->usual, EEG_TEMPORAL_ODD), least), EEG_TEMPORAL_ODD_AT_MOST);
+    if (departure > odd)
+        m->strain += EEG_ONE;
+    else if (departure < -odd && !m->rest)
+        m->strain -= departure < -EEG_TEMPORAL_PAUSE ? EEG_SIGNAL(0.25) : EEG_ONE;
+    else
+        m->strain -= eeg_clip(m->strain, EEG_ONE);
+    m->tick = 0;
 
+    if (eeg_abs(m->strain) < EEG_SIGNAL(2) && departure > -EEG_TEMPORAL_PAUSE) {
+        m->watches += m->watches < EEG_TEMPORAL_USUAL_WATCHES;
+        m->usual += eeg_scale(eeg_min(eeg_abs(departure), odd) - m->usual, eeg_ratio(3, (eeg_real)(m->watches + 5)));
+    }
+}
+
+static void eeg_temporal_settle(eeg_state *s);
+
+/* Takes outputs that needed so many halvings. Returns 1 if the signal has changed for good.
+ * During a rest, the outputs before them are in the past, at `last`. */
+EEG_INLINE int eeg_temporal_sees_change(eeg_state *s, const eeg_real *y, uint32_t last, int halvings)
+{
+    eeg_temporal_state *m = &s->temporal;
+    const uint32_t rest = m->rest;
+    if (halvings >= (rest ? 1 : EEG_TEMPORAL_SHOCK_HALVINGS)) {
+        /* Filters ring for longer after a longer shock. */
+        m->rest = rest + 2 > EEG_TEMPORAL_REST ? rest + 2 : EEG_TEMPORAL_REST;
+        if ((eeg_real)rest * (2 * EEG_TEMPORAL_SAMPLE) > m->age) /* there is little to lose */
+            return 1;
+    } else if (rest) {
+        m->rest--;
+    }
+
+    /* Nothing is gathered during a rest. A step in DC shifts the outputs without making them
+     * rougher, and is soon filtered out. */
+    for (int i = 0; rest && i < 4; i++) {
+        const eeg_real size = eeg_abs(eeg_shift(y[i] - (eeg_real)m->past[i][last] * EEG_TEMPORAL_UNIT, -1));
+        const eeg_real level = size < (eeg_real)EEG_TEMPORAL_KNEE * EEG_TEMPORAL_UNIT ? size : size + EEG_ONE;
+        m->levels[i] += eeg_scale(level, EEG_TEMPORAL_PER_WATCH);
+    }
+    if (++m->tick < EEG_TEMPORAL_WATCH || !(rest || m->phase == EEG_TEMPORAL_SPARE_PHASE))
+        return 0;
+    eeg_temporal_settle(s);
+    eeg_temporal_judge(m);
+    return eeg_abs(m->strain) > eeg_temporal_patience(m) || rest > EEG_TEMPORAL_LONGEST_REST;
+}
+
+/* How many outputs have gathered after so many samples of a block.
+ * The first and the last sample have other work, and so take the fewest. */
+static const uint8_t eeg_temporal_gathered_by[] = {0, 0, 1, 2, 3, 4, 4, 4, 4};
+
+/* Does the gathering that is owed for the last few samples. */
+static void eeg_temporal_settle(eeg_state *s)
+{
+    eeg_temporal_state *m = &s->temporal;
+    const int c = (int)m->along, steered = (c ? c : 4) - 1;
+    const int first = eeg_temporal_gathered_by[s->temporal_settled], last = eeg_temporal_gathered_by[m->phase];
+
+    s->temporal_settled = m->phase;
+    for (int n = first; n < last; n++) {
+        const int i = c + n < 4 ? c + n : c + n - 4;
+        eeg_temporal_gather(m, i, steered);
+        if (n > 0)
+            eeg_temporal_part(m, i, c);
+    }
+}
+
+/* These two are indices, so a checkpoint's are not trusted. */
+static void eeg_temporal_refresh(eeg_state *s)
+{
+    s->temporal.along %= 4;
+    s->temporal_settled = s->temporal.phase %= EEG_TEMPORAL_BLOCK;
+}
+
+/* A trace of noise gives channels that depend on one another a source for each output. */
+EEG_INLINE void eeg_temporal_dither(eeg_temporal_state *m, const eeg_real *y, eeg_real *EEG_RESTRICT half)
+{
+    m->random = UINT32_C(1664525) * m->random + UINT32_C(1013904223);
+    const uint32_t j = (m->random >> 15 & 0xFFFF) * 4 >> 16;
+    const eeg_real size = eeg_shift(eeg_temporal_level(m->typical[j], m->gains[j]), EEG_TEMPORAL_DITHER_SHIFT);
+    const eeg_real noise = m->random >> 31 ? -size : size, *column = m->columns[j];
+    EEG_OPAQUE(column);
+    EEG_ACROSS
+    for (int i = 0; i < 4; i++)
+        half[i] = eeg_shift(eeg_tally(y[i], noise, column[i]), -1);
+}
+
+/* Output c forgets, and is described anew. Returns 1 if it is stuck. */
+static EEG_APART int eeg_temporal_open_turn(eeg_temporal_state *m, int c)
+{
+    if (c == 0) {
+        if (eeg_temporal_ends_epoch(m)) {
+            m->news = EEG_ONE;
+            for (int i = 0; i < 4; i++)
+                m->news = eeg_min(m->news, eeg_temporal_news(m, i));
+            m->epoch = 0;
+        }
+        m->age = eeg_min(m->age + EEG_TEMPORAL_ROUND, EEG_TEMPORAL_OLDEST);
+        m->epoch += EEG_TEMPORAL_ROUND;
+    }
+    eeg_temporal_fade(m, c);
     eeg_temporal_predict(m, c);
-    eeg_temporal_lean(m, c, eeg_div(m->size[c], rms));
-    m->size[c] = eeg_mul(m->size[c], gain);
-    m->power[c] = eeg_mul(eeg_mul(m->power[c], gain), gain);
-    const int stuck = eeg_temporal_grow_older(m, c, gathered, power);
-    if (c == 3)
-        eeg_temporal_close_round(m, gathered);
+    eeg_temporal_lean(m, c);
+    const int stuck = eeg_temporal_grow(m, c);
+    if (eeg_temporal_ends_epoch(m))
+        eeg_temporal_remember(m, c, eeg_mul(m->memory[c], eeg_temporal_close_epoch(m, c)));
+    eeg_temporal_rescale_output(m, c, m->age < EEG_TEMPORAL_YOUNG);
     return stuck;
+}
+
+static EEG_APART void eeg_temporal_close_turn(eeg_state *s, int c)
+{
+    eeg_temporal_settle(s);
+    eeg_temporal_steer(&s->temporal, c);
+    s->temporal_settled = s->temporal.phase = 0;
+    s->temporal.along = c < 3 ? (uint32_t)c + 1 : 0;
+}
+
+/* Looks after one column. Returns 1 if the input has gained a dimension too late to learn it. */
+static EEG_APART int eeg_temporal_tend(eeg_state *s, const eeg_real *x, int loud)
+{
+    eeg_temporal_state *m = &s->temporal;
+    const uint32_t j = m->turn < 4 ? m->turn : 0;
+    m->typical[j] = x[j]; /* dither that followed the present sample would mix with it */
+    eeg_temporal_maintain(s, x, loud);
+    if (m->restraint != 1)
+        return 0;
+    m->restraint = 0;
+    return m->age > EEG_TEMPORAL_MATURE;
 }
 
 EEG_RARE void eeg_temporal_begin(eeg_temporal_state *m)
 {
     for (int i = 0; i < 4; i++) {
         m->variance[i] = EEG_TEMPORAL_SCALE;
-        eeg_temporal_remember(m, i, 0);
+        m->memory[i] = EEG_TEMPORAL_SHORTEST;
     }
-    m->period = 2;
     m->news = EEG_TEMPORAL_LEAST_NEWS;
     m->usual = EEG_TEMPORAL_FIRST_USUAL;
 }
@@ -808,48 +1009,48 @@ EEG_INLINE eeg_verdict eeg_temporal_learn(eeg_state *s, const eeg_real *x, const
     eeg_temporal_state *m = &s->temporal;
     if (eeg_silent(x, 4))
         return EEG_HOLD;
-    if (!m->period)
+    if (m->news == 0)
         eeg_temporal_begin(m);
 
-    eeg_temporal_row dithered, half;
-    eeg_real power;
-    eeg_temporal_dither(m, y, &dithered);
-    EEG_UNROLL
-    for (int i = 0; i < 4; i++)
-        half[i] = eeg_shift(dithered[i], -1);
-    const int loud = eeg_temporal_tame(half, half, &power), young = m->period <= EEG_TEMPORAL_YOUNG_PERIOD;
-    eeg_temporal_listen(m, half, eeg_shift(power, -EEG_TEMPORAL_LEAK_BITS));
-    if (eeg_temporal_sees_change(m, dithered, young ? 0 : loud))
+    eeg_real half[4], power;
+    eeg_temporal_dither(m, y, half);
+    const int loud = eeg_temporal_tame(half, half, &power), young = m->age < EEG_TEMPORAL_YOUNG;
+    const uint32_t newest = EEG_TEMPORAL_ARRIVING + m->phase;
+    if (eeg_temporal_sees_change(s, half, newest, young ? 0 : loud))
         return EEG_CHANGED;
+    eeg_short *slot = (eeg_short *)m->past + newest;
+    EEG_OPAQUE(slot);
+    EEG_UNROLL_FAR
+    for (int i = 0; i < 4; i++)
+        slot[EEG_TEMPORAL_REMEMBERED * i] = (eeg_short)eeg_shorten(half[i]);
     if (m->rest)
         return EEG_HOLD;
+    m->loudness[2] += eeg_scale(power, EEG_RATE(0.125));
 
-    if (++m->phase < m->period) {
-        eeg_temporal_gather(m);
-    } else {
-        const int c = m->turn < 4 ? (int)m->turn : 0;
-        m->phase = 0;
-        m->typical[c] = x[c]; /* dither that followed the present sample would mix with it */
-        const int stuck = eeg_temporal_take_turn(m, c, power);
-        eeg_temporal_maintain(s, x, loud);
-        const int widened = m->restraint == 1; /* the input has gained a dimension */
-        if (widened)
-            m->restraint = 0;
-        if ((stuck || widened) && m->period == EEG_TEMPORAL_LONGEST_PERIOD)
-            return EEG_CHANGED;
-    }
+    const int c = (int)m->along;
+    if (m->phase == 0 && eeg_temporal_open_turn(m, c))
+        return EEG_CHANGED;
+    if (m->phase == EEG_TEMPORAL_SPARE_PHASE && eeg_temporal_tend(s, x, loud))
+        return EEG_CHANGED;
+    if (++m->phase == EEG_TEMPORAL_BLOCK)
+        eeg_temporal_close_turn(s, c);
     return loud || young ? EEG_HOLD : EEG_TRUST;
 }
 
 /* It starts from nothing: a matrix that suited another signal only slows it down. */
-EEG_RARE void eeg_temporal_reopen(eeg_state *s) { eeg_zero(&s->temporal, sizeof s->temporal); }
-
-static void eeg_temporal_restart(eeg_state *s) { eeg_zero(s->temporal.past, sizeof s->temporal.past); }
+static EEG_APART void eeg_temporal_reopen(eeg_state *s)
+{
+    const uint32_t zero = 0; /* by words, or this would be the longest step by far */
+    EEG_UNROLL
+    for (size_t at = 0; at < sizeof s->temporal; at += sizeof zero)
+        eeg_copy_word((uint8_t *)&s->temporal + at, &zero);
+    s->temporal_settled = 0;
+}
 
 static eeg_real eeg_temporal_uncertainty(const eeg_state *s, int i)
 {
     const eeg_temporal_state *m = &s->temporal;
-    if (!m->period || eeg_abs(m->strain) > eeg_shift(eeg_temporal_patience(m), -1) + EEG_SIGNAL(0.5))
+    if (m->news == 0 || eeg_abs(m->strain) > eeg_shift(eeg_temporal_patience(m), -1) + EEG_SIGNAL(0.5))
         return EEG_ONE;
     return eeg_shift(eeg_sqrt(m->variance[i]), -4);
 }
@@ -877,7 +1078,8 @@ EEG_INLINE int eeg_trusted(eeg_state *s, eeg_verdict verdict)
     return verdict == EEG_TRUST;
 }
 
-EEG_APART eeg_status eeg_step_signals(eeg_state *s, const eeg_input *x, eeg_output *y, eeg_signals *all)
+/* A step, but for work that can wait for eeg_settle. */
+static EEG_APART eeg_status eeg_advance(eeg_state *s, const eeg_input *x, eeg_output *y, eeg_signals *all)
 {
     int32_t channels[4];
 
@@ -895,6 +1097,18 @@ EEG_APART eeg_status eeg_step_signals(eeg_state *s, const eeg_input *x, eeg_outp
     return EEG_OK;
 }
 
+EEG_INLINE void eeg_settle(eeg_state *s)
+{
+    eeg_temporal_settle(s);
+}
+
+eeg_status eeg_step_signals(eeg_state *s, const eeg_input *x, eeg_output *y, eeg_signals *all)
+{
+    const eeg_status status = eeg_advance(s, x, y, all);
+    eeg_settle(s);
+    return status;
+}
+
 eeg_status eeg_step(eeg_state *s, const eeg_input *x, eeg_output *y) { return eeg_step_signals(s, x, y, NULL); }
 
 eeg_status eeg_apply(eeg_state *s, const eeg_input *x, eeg_output *y)
@@ -910,11 +1124,12 @@ eeg_status eeg_process(eeg_state *s, const eeg_input *xs, eeg_output *ys, size_t
 {
     eeg_status status = EEG_OK;
     for (; n; n--, xs += EEG_INPUTS, ys += EEG_OUTPUTS) {
-        if (eeg_step(s, xs, ys) != EEG_OK) {
+        if (eeg_advance(s, xs, ys, NULL) != EEG_OK) {
             eeg_zero(ys, EEG_OUTPUTS * sizeof *ys);
             status = EEG_BAD_SAMPLE;
         }
     }
+    eeg_settle(s);
     return status;
 }
 
@@ -924,7 +1139,6 @@ void eeg_resume(eeg_state *s) { s->frozen = 0; }
 void eeg_restart_filters(eeg_state *s)
 {
     eeg_highpass_restart(s);
-    eeg_temporal_restart(s);
 }
 
 int eeg_converged(const eeg_state *s) { return eeg_temporal_converged(s); }
@@ -938,9 +1152,15 @@ eeg_real eeg_uncertainty(const eeg_state *s, int component)
 
 /* ---- starting and saving -------------------------------------------------------------------- */
 
+static void eeg_refresh(eeg_state *s)
+{
+    eeg_temporal_refresh(s);
+}
+
 void eeg_reset(eeg_state *s)
 {
     eeg_zero(s, sizeof *s);
+    eeg_refresh(s);
 }
 
 void eeg_init(eeg_state *s)
@@ -972,6 +1192,7 @@ eeg_status eeg_load(eeg_state *s, const uint8_t *buf, size_t len)
     if (len != EEG_CHECKPOINT_BYTES)
         return EEG_BAD_CHECKPOINT;
     eeg_copy(s, buf + sizeof eeg_header, EEG_SAVED_BYTES);
+    eeg_refresh(s);
     return EEG_OK;
 }
 
@@ -1046,5 +1267,5 @@ eeg_status eeg_self_test(eeg_state *s)
     eeg_reset(s);
     crc = eeg_trial(s, crc);
     eeg_init(s);
-    return crc == UINT32_C(0x2674ACD6) ? EEG_OK : EEG_OTHER_BITS;
+    return crc == UINT32_C(0x6360F3A6) ? EEG_OK : EEG_OTHER_BITS;
 }

@@ -20,9 +20,9 @@ extern "C" {
 #define EEG_COMPONENTS 4
 #define EEG_OUTPUTS 4 /* values in each output row */
 #define EEG_SAMPLE_RATE 250 /* in hertz */
-#define EEG_CHECKPOINT_BYTES 1116
+#define EEG_CHECKPOINT_BYTES 1140
 #define EEG_FINGERPRINT UINT32_C(0x0F74BCA6) /* of the sizes, settings and scale */
-#define EEG_RULES UINT32_C(0x45ABCF2E) /* of the learning rules and their constants */
+#define EEG_RULES UINT32_C(0xE042655B) /* of the learning rules and their constants */
 #define EEG_INPUT_ONE 1.0f /* counts in one unit of the training data */
 #define EEG_OUTPUT_ONE 1.048576e+06f /* the output that Python reports as 1 */
 
@@ -53,25 +53,35 @@ typedef struct {
 } eeg_highpass_state;
 
 typedef struct {
-    int32_t covariances[10][4];
-    int32_t bends[4][4];
-    int32_t past[12][4];
-    int32_t autocorrelations[5][4];
-    int32_t taps[4][4];
+    uint32_t phase;
+    uint32_t along;
+    uint32_t random;
+    int32_t loudness[3];
+    int32_t levels[4];
+    int32_t usual;
+    int32_t strain;
+    uint32_t tick;
+    uint32_t watches;
+    uint32_t rest;
     int32_t envelope[4];
-    int32_t typical[4];
     int32_t power[4];
     int32_t size[4];
     int32_t inside[4];
     int32_t slope[4];
     int32_t lean[4];
     int32_t memory[4];
-    int32_t rate[4];
-    int32_t steady_rate[4];
-    int32_t columns[4][4];
-    int32_t gains[4];
-    uint32_t turn;
+    int32_t typical[4];
+    int32_t steps[4];
+    int32_t taken[4];
+    int32_t autocorrelations[5][4];
     uint32_t restraint;
+    uint32_t turn;
+    int32_t gains[4];
+    int32_t columns[4][4];
+    int32_t bends[4][4];
+    int16_t taps[4][4];
+    int16_t past[4][28];
+    int32_t covariances[10][4];
     int32_t moved[4][4];
     int32_t moved_before[4][4];
     int32_t variance[4];
@@ -79,15 +89,6 @@ typedef struct {
     int32_t epoch;
     int32_t news;
     int32_t agreement;
-    int32_t level;
-    int32_t usual;
-    int32_t strain;
-    uint32_t tick;
-    uint32_t blocks;
-    uint32_t rest;
-    uint32_t period;
-    uint32_t phase;
-    uint32_t random;
 } eeg_temporal_state;
 
 /* All the RAM that the model keeps. Its fields are private. */
@@ -96,6 +97,7 @@ typedef struct {
     eeg_widen_state widen;
     eeg_highpass_state highpass;
     eeg_temporal_state temporal;
+    uint32_t temporal_settled; /* the samples of this block whose gathering is done */
 } eeg_state;
 
 /* Every signal of one step. */

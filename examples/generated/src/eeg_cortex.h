@@ -13,10 +13,8 @@
 #endif
 
 #if defined(__GNUC__)
-#define EEG_OPAQUE(value) __asm__("" : "+r"(value))
 typedef uint16_t __attribute__((may_alias)) eeg_half;
 #else
-#define EEG_OPAQUE(value) ((void)0)
 typedef uint16_t eeg_half;
 #endif
 
@@ -62,6 +60,15 @@ EEG_INLINE int32_t eeg_mac_pairs(int32_t sum, int32_t a, int32_t b)
 #else
     return (int32_t)eeg_mac_pairs_wide(sum, a, b);
 #endif
+}
+
+/* a, computed here and now, so that it does not split a run of loads. */
+EEG_INLINE int32_t eeg_now(int32_t a)
+{
+#if defined(__GNUC__) && defined(__thumb2__)
+    __asm__ volatile("" : "+r"(a));
+#endif
+    return a;
 }
 
 /* The pair (low >> shift, high >> shift), for a constant shift from 16 to 31. */

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT-0 */
-/* Fixed-point arithmetic. Signals are Q20 and rates Q31; rounding goes to nearest, halves upward.
- * Right shifts of negative values are arithmetic, as GCC, Clang, Arm and IAR all document. */
+/* Fixed-point arithmetic. Signals are Q20, rates Q31 and shorts Q10; rounding goes to nearest, halves
+ * upward. Right shifts of negative values are arithmetic, as GCC, Clang, Arm and IAR all document. */
 #ifndef EEG_FIXED_H
 #define EEG_FIXED_H
 
 #include "eeg_bits.h"
+
+typedef int16_t eeg_short;
 
 EEG_INLINE eeg_real eeg_min(eeg_real a, eeg_real b) { return a < b ? a : b; }
 EEG_INLINE eeg_real eeg_max(eeg_real a, eeg_real b) { return a > b ? a : b; }
@@ -91,7 +93,10 @@ EEG_INLINE eeg_real eeg_scale(eeg_real a, eeg_real rate) { return EEG_ROUNDED_PR
 EEG_INLINE int32_t eeg_mac_high(int32_t sum, int32_t a, int32_t b)
 {
 #if EEG_HAS_DSP
-    __asm__("smmlar %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    if (__builtin_constant_p(sum) && sum == 0)
+        __asm__("smmulr %0, %1, %2" : "=r"(sum) : "r"(a), "r"(b));
+    else
+        __asm__("smmlar %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
     return sum;
 #elif EEG_IS_M0
     /* As in eeg_mac, but the low word only carries. Neither middle sum can pass 2^31. */
@@ -132,19 +137,41 @@ EEG_INLINE eeg_real eeg_times(eeg_real a, eeg_real signal)
 #endif
 }
 
-/* total + a * rate, saturated. The product is rounded to an even number. */
-EEG_INLINE eeg_real eeg_tally(eeg_real total, eeg_real a, eeg_real rate)
+/* total + 2 half, saturated. */
+EEG_INLINE int32_t eeg_add_twice(int32_t total, int32_t half)
 {
 #if EEG_HAS_DSP
-    int32_t half;
-    __asm__("smmulr %0, %1, %2" : "=r"(half) : "r"(a), "r"(rate));
     __asm__("qdadd %0, %1, %2" : "=r"(total) : "r"(total), "r"(half));
     return total;
 #else
-    const int32_t half = eeg_mac_high(0, a, rate);
-    const int32_t step = (int32_t)(2 * (uint32_t)half - ((uint32_t)half == UINT32_C(1) << 30));
+    const int32_t step = half > INT32_MAX / 2 ? INT32_MAX : 2 * eeg_max(half, INT32_MIN / 2);
     const int32_t sum = (int32_t)((uint32_t)total + (uint32_t)step);
     return ((total ^ sum) & (step ^ sum)) < 0 ? -(total < 0) ^ INT32_MAX : sum;
+#endif
+}
+
+/* total + a * rate, saturated. The product is rounded to an even number. */
+EEG_INLINE eeg_real eeg_tally(eeg_real total, eeg_real a, eeg_real rate) { return eeg_add_twice(total, eeg_mac_high(0, a, rate)); }
+
+/* The same for two or three products, which together are less than 2^63. */
+EEG_INLINE eeg_real eeg_tally2(eeg_real total, eeg_real a, eeg_real a_rate, eeg_real b, eeg_real b_rate)
+{
+    return eeg_add_twice(total, eeg_mac_high(eeg_mac_high(0, a, a_rate), b, b_rate));
+}
+
+EEG_INLINE eeg_real eeg_tally3(eeg_real total, eeg_real a, eeg_real a_rate, eeg_real b, eeg_real b_rate, eeg_real c, eeg_real c_rate)
+{
+    return eeg_add_twice(total, eeg_mac_high(eeg_mac_high(eeg_mac_high(0, a, a_rate), b, b_rate), c, c_rate));
+}
+
+/* A signal as a short, rounded down and saturated at 8. */
+EEG_INLINE eeg_real eeg_shorten(eeg_real signal)
+{
+#if EEG_HAS_DSP
+    __asm__("ssat %0, #14, %1, asr #10" : "=r"(signal) : "r"(signal));
+    return signal;
+#else
+    return eeg_saturate(signal >> 10, 14);
 #endif
 }
 
@@ -161,6 +188,17 @@ EEG_INLINE int32_t eeg_mac_top(int32_t sum, int32_t a, int32_t b)
 #endif
 }
 
+/* signal * a as a short, rounded down and saturated, for an `a` of 16 bits. */
+EEG_INLINE eeg_real eeg_short_product(eeg_real signal, eeg_real a)
+{
+#if EEG_HAS_DSP
+    __asm__("smulwb %0, %1, %2\n ssat %0, #14, %0, asr #4" : "=r"(signal) : "r"(signal), "r"(a));
+    return signal;
+#else
+    return eeg_saturate(((signal >> 16) * a + ((signal & 0xFFFF) * a >> 16)) >> 4, 14);
+#endif
+}
+
 /* a * 2^bits, rounded down. */
 EEG_INLINE eeg_real eeg_shift(eeg_real a, int bits)
 {
@@ -172,6 +210,12 @@ EEG_INLINE int32_t eeg_split(int64_t product, int32_t *carry)
 {
     *carry = (int32_t)(product & INT32_MAX);
     return (int32_t)(product >> 31);
+}
+
+/* a * a_rate + b * b_rate + *carry. Its fraction goes back to *carry. */
+EEG_INLINE int32_t eeg_carried(int32_t *carry, int32_t a, int32_t a_rate, int32_t b, int32_t b_rate)
+{
+    return eeg_split(eeg_mac(eeg_mac(*carry, a, a_rate), b, b_rate), carry);
 }
 
 /* *total += a * rate, keeping in *carry what is too small to add yet. */

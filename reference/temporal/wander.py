@@ -39,28 +39,30 @@ def span(f: Format, state: State) -> Values:
     return f.div(f.signal(max(SPAN, 64 * k) / UNIT), news)
 
 
-def grow_older(f: Format, state: State, time: Values) -> bool:
-    """True at the end of an epoch."""
-    state["age"] = age = min(f.wide(state["age"]) + time, f.signal(OLDEST))
+def grow_older(f: Format, state: State, time: Values) -> None:
+    state["age"] = min(f.wide(state["age"]) + time, f.signal(OLDEST))
     state["epoch"] += time
-    return bool(state["epoch"] >= min(f.mul(age, f.signal(EPOCH)), span(f, state)))
 
 
-def close_epoch(f: Format, state: State) -> Values:
-    """Returns the share of the memory that still describes the mixture."""
-    moved, epoch, total = clip(f.wide(state["moved"]), f.signal(1)), f.wide(state["epoch"]), 0
-    for i, (now, before) in enumerate(zip(moved, f.wide(state["moved_before"]), strict=True)):
-        square, variance = f.dot(now, now, SCALE_BITS), f.wide(state["variance"][i])
-        variance -= f.scale(variance, f.ratio(epoch, f.shift(state["memory"][i], -1) + epoch))
-        state["variance"][i] = min(variance + square, f.signal(SCALE))
-        usual = f.shift(square, -1) + f.dot(before, before, SCALE_BITS - 1)
-        if usual > 0:
-            total += signed_div(f, f.dot(now, before, SCALE_BITS), usual)
-    agreement = f.mul(f.signal(1 / len(moved)), total)
-    state["agreement"] = agreement = f.shift(agreement + f.wide(state["agreement"]), -1)
-    state["moved_before"], state["moved"], state["epoch"] = moved, 0, 0
+def ends_epoch(f: Format, state: State) -> bool:
+    """Whether each output closes an epoch at its turn in this round."""
+    return bool(state["epoch"] > min(f.mul(f.wide(state["age"]), f.signal(EPOCH)), span(f, state)))
 
-    excess = agreement - f.signal(chance(len(moved)))
+
+def close_epoch(f: Format, state: State, i: int) -> Values:
+    """Returns the share of output i's memory that still describes the mixture."""
+    now, before = clip(f.wide(state["moved"][i]), f.signal(1)), f.wide(state["moved_before"][i])
+    state["moved_before"][i], state["moved"][i] = now, 0
+    square, epoch = f.dot(now, now, SCALE_BITS), f.wide(state["epoch"])
+    kept = f.ratio(state["memory"][i], state["memory"][i] + epoch)
+    variance = f.scale(f.scale(f.wide(state["variance"][i]), kept), kept)
+    state["variance"][i] = min(variance + square, f.signal(SCALE))
+
+    usual = f.shift(square, -1) + f.dot(before, before, SCALE_BITS - 1)
+    if usual > 0:
+        alike = signed_div(f, f.dot(now, before, SCALE_BITS), usual)
+        state["agreement"] += f.scale(alike - f.wide(state["agreement"]), f.rate(0.5 / len(now)))
+    excess = f.wide(state["agreement"]) - f.signal(chance(len(now)))
     if excess <= 0 or epoch < span(f, state):
         return f.signal(1)
     return f.div(f.signal(1), f.signal(1) + f.mul(f.mul(excess, excess), f.signal(HASTE)))
