@@ -21,7 +21,7 @@ from lobekit.reference.temporal import Temporal, memory, wander
 
 CARRIED = 0.5  # all earlier passes together count for this much of one
 SETTLED = 0.4  # of the error bars: a pass that moves the components by less is the last
-REREAD = 2.5  # rows that are met again move the components less: their variance is so much greater
+REREAD = 3  # rows that are met again move the components less: their variance is so much greater
 FIXED_BITS = {"past": SHORT_BITS, "taps": SHORT_BITS, "steps": RATE_BITS, "taken": RATE_BITS}
 
 

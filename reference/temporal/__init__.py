@@ -119,7 +119,7 @@ class Temporal(Unmixer):
 
     def _open_turn(self, f: Format, state: State, c: int) -> bool:
         """Output c forgets, and is described anew. True if it is stuck."""
-        if c == 0:
+        if c == 0 and not memory.is_shrinking(f, state):
             if wander.ends_epoch(f, state):
                 state["news"] = min(sources.news(f, state, i) for i in range(self.inputs))
                 state["epoch"] = 0

@@ -8,7 +8,7 @@ from lobekit.reference.temporal.wander import SCALE, UNIT
 
 # Times are in samples for each source.
 FIRST = 7
-YOUNG = 80  # up to this age, a loud output is the matrix's own fault
+YOUNG = 24  # up to this age, a loud output is the matrix's own fault
 SEARCHING = 200  # a memory stays below this while its error is over UNSURE
 MATURE = 800  # by this age, every output should have found something
 
@@ -32,6 +32,11 @@ def round_time(f: Format, state: State) -> Values:
 
 def is_young(f: Format, state: State) -> bool:
     return bool(state["age"] < _time(f, state, YOUNG))
+
+
+def is_shrinking(f: Format, state: State) -> bool:
+    """A new matrix is too loud on purpose. Its age counts from when it no longer is."""
+    return is_young(f, state) and bool(state["loudness"][1] > f.signal(1))
 
 
 def is_mature(f: Format, state: State) -> bool:

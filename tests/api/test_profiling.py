@@ -40,9 +40,7 @@ def test_eight_channels_fit_the_cortex_m4_budget(dtype, instructions):
     assert cost.stack_bytes <= 512
 
 
-@pytest.mark.xfail(
-    strict=True, reason="with its error bars, the gradient method takes 9.2 to 9.4 KB"
-)
+@pytest.mark.xfail(strict=True, reason="with its error bars, the gradient method takes about 9 KB")
 @pytest.mark.parametrize("dtype", ["f32", "fixed"])
 def test_eight_channels_fit_8_kb_of_flash(dtype):
     assert eight_channels(dtype, "m4", 10).flash_bytes <= 8192

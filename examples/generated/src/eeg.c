@@ -774,7 +774,7 @@ static eeg_real eeg_temporal_close_epoch(eeg_temporal_state *m, int i)
 #define EEG_TEMPORAL_STUCK 32768 /* 0.03125 */
 #define EEG_TEMPORAL_UNSURE 20300431 /* 19.36 */
 #define EEG_TEMPORAL_ROUND 524288 /* 0.5 */
-#define EEG_TEMPORAL_YOUNG 5242880 /* 5 */
+#define EEG_TEMPORAL_YOUNG 1572864 /* 1.5 */
 #define EEG_TEMPORAL_INFANCY 1048576 /* 1 */
 #define EEG_TEMPORAL_SEARCHING 13107200 /* 12.5 */
 #define EEG_TEMPORAL_MATURE 52428800 /* 50 */
@@ -953,7 +953,9 @@ EEG_INLINE void eeg_temporal_dither(eeg_temporal_state *m, const eeg_real *y, ee
 /* Output c forgets, and is described anew. Returns 1 if it is stuck. */
 static EEG_APART int eeg_temporal_open_turn(eeg_temporal_state *m, int c)
 {
-    if (c == 0) {
+    /* A new W is too loud on purpose. Its age counts from when it no longer is. */
+    const int shrinking = m->age < EEG_TEMPORAL_YOUNG && m->loudness[1] > EEG_ONE;
+    if (c == 0 && !shrinking) {
         if (eeg_temporal_ends_epoch(m)) {
             m->news = EEG_ONE;
             for (int i = 0; i < 4; i++)
@@ -1267,5 +1269,5 @@ eeg_status eeg_self_test(eeg_state *s)
     eeg_reset(s);
     crc = eeg_trial(s, crc);
     eeg_init(s);
-    return crc == UINT32_C(0x6360F3A6) ? EEG_OK : EEG_OTHER_BITS;
+    return crc == UINT32_C(0xE53C0983) ? EEG_OK : EEG_OTHER_BITS;
 }
