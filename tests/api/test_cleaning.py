@@ -1,5 +1,6 @@
 import pickle
 import subprocess
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -254,6 +255,36 @@ def test_an_exclusion_follows_its_source_through_a_restart(learner, dtype):
     assert renumbered or learner is LCA  # whose lobes tend to keep their places
 
 
+def turning(rows, seed, angle):
+    """Like `blinking`, but the eyes gradually trade patterns with the next source."""
+    mixing = np.random.default_rng(seed).normal(size=(6, 6))
+    sources = np.random.default_rng([seed, rows]).laplace(size=(rows, 6))
+    turned = (sources[:, 0] + 1j * sources[:, 1]) * np.exp(1j * np.linspace(0, angle, rows))
+    return np.c_[3 * turned.real, turned.imag, sources[:, 2:]] @ mixing.T, sources[:, 0]
+
+
+@pytest.mark.parametrize("dtype", FORMATS)
+@pytest.mark.parametrize("method", ["gradient", "temporal"])
+def test_what_a_misled_learner_teaches_does_not_lose_a_source(method, dtype):
+    for seed in range(3):
+        model = cleaning_the_eyes(partial(OnlineICA, method=method, sample_rate=250), dtype, seed)
+        noise = np.random.default_rng(seed).normal(0, 300, (15_000, 6))
+        model.partial_fit(noise).partial_fit(turning(100_000, seed, np.pi / 2)[0])
+        eyes, rest = blinking(60_000, seed)
+        model.partial_fit(noise).partial_fit(eyes + rest)
+        assert model.exclude == [carrying(model, eyes + rest, eyes[:, 0])]
+
+
+@pytest.mark.parametrize("dtype", FORMATS)
+def test_a_drifting_source_is_followed_although_another_takes_its_place(dtype):
+    for seed in range(3):
+        model = cleaning_the_eyes(OnlineICA, dtype, seed)
+        model.partial_fit(np.random.default_rng(seed).normal(0, 300, (15_000, 6)))
+        X, eyes = turning(300_000, seed, np.pi / 2)
+        model.partial_fit(X)
+        assert model.exclude == [carrying(model, X[-5000:], eyes[-5000:])]
+
+
 @pytest.mark.parametrize("dtype", FORMATS)
 def test_twins_agree_while_a_source_is_lost_and_found(dtype):
     random = np.random.default_rng(0)
@@ -261,6 +292,7 @@ def test_twins_agree_while_a_source_is_lost_and_found(dtype):
     X[3500:7000] = random.normal(0, 30, (3500, 2))
     model = assert_twins(OnlineICA(exclude=[0], dtype=dtype), X)
     assert model.state_["cleaner"]["choices"][0] == 2
+    assert model.state_["cleaner"]["kept"][0].any()
 
 
 @pytest.mark.parametrize("max_iter", [1, 200])
