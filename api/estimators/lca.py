@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from lobekit.estimators import lloyd
 from lobekit.estimators.density import LobeDensity
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.exclusion import Exclude
 from lobekit.estimators.learner import MAX_ITER, TOL
+from lobekit.estimators.passes import Rows
 from lobekit.estimators.quantizer import peak
 from lobekit.reference.amnesic import Amnesic
 from lobekit.reference.formats import SIGNAL_BITS
 from lobekit.reference.lca import Lca
+from lobekit.reference.lobes import MASTER_BITS
 from lobekit.reference.novelty import Novelty
 from lobekit.reference.reduction import CcipcaWhitener
 from lobekit.reference.rescale import ADC_BITS, GUARD_BITS, Narrow
@@ -17,6 +20,9 @@ from lobekit.reference.stage import Stage
 from lobekit.reference.upkeep import Upkeep
 from lobekit.reference.whitener import Whitener
 
+ENOUGH_ROUNDS = 512  # of looks at each output: more would hardly change `converged_`
+SHAPE_ROWS = 8192  # on which the outputs' shapes are measured
+LONGEST_MEMORY = 2**21  # rows: a learner forgets as much as further passes would teach it
 WHITE_BITS = 10  # in 16 bits, room for peaks of 32 standard deviations
 UPKEEP = {"reseed": Upkeep(), "eliminate": Upkeep(eliminate=True), "none": None, None: None}
 
@@ -107,8 +113,38 @@ class LCA(LobeDensity):
         novelty = Novelty(k, lca, reads=(white or "channels", "components"), gives="novelty")
         return [*front, lca, novelty]
 
-    def _seen_only(self, count: int) -> None:
-        self._components.stage.limit_hits(self.pipeline_.format, self.state_["lca"], count)
+    def _solve(self, rows: Rows) -> tuple[int, bool]:
+        """Passes seed and tend the lobes. Each time that they double, the lobes are polished."""
+        most = self._size("max_iter", MAX_ITER)
+        for passes in range(1, most + 1):
+            rows.learn()
+            settled = passes * rows.count >= LONGEST_MEMORY
+            if passes > 1 and passes.bit_count() == 1:
+                self._polish(rows, most)
+                settled |= self.state_["lca"]["rounds"] >= ENOUGH_ROUNDS or self.converged_
+            if settled:
+                break
+        # Rows that were met again must not count as further evidence.
+        self._components.stage.limit_hits(self.pipeline_.format, self.state_["lca"], rows.count)
+        return passes, bool(settled)
+
+    def _polish(self, rows: Rows, most: int) -> None:
+        signal, f, state = self._components, self.pipeline_.format, self.state_["lca"]
+        front = self._matrix(signal.reads[0]) / self._quantizer.units["channels"]
+        rest = lloyd.rest_of_whitening(front, rows) if self.whiten else np.eye(len(front))
+        lobes, hits = np.linalg.solve(rest, signal.stage.matrix(f, state).T).T, state["hits"]
+        lobes, wins = lloyd.polish(lobes, rest @ front, rows, bool(self.symmetric), most, self.tol)
+        lobes = lloyd.unit(lobes @ rest)
+        state["lobes"] = np.rint(lobes * 2**MASTER_BITS) if f.fixed else lobes.T
+        total = int(hits.sum())
+        hits[:] = np.maximum(wins * total / max(wins.sum(), 1), 1) * (hits > 0)
+        signal.stage.limit_hits(f, state, total)
+
+        # The shapes that the lobes' running means saw were those before the polish.
+        some = next(rows.shuffled())[:SHAPE_ROWS]
+        sizes = abs(lobes @ front @ some.T)
+        means = sizes.mean(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+        state["spreads"] = state["sizes"] * abs(sizes / means - 1).mean(axis=1)
 
     def _front(self, inputs: int, k: int, samples: Array | None) -> list[Stage]:
         """The stages that make the input white and, in fixed point, 16 bits wide."""

@@ -24,8 +24,6 @@ from lobekit.reference.reduction import Reducer
 from lobekit.reference.stage import Stage, State
 
 MAX_ITER, TOL = 200, 1e-4
-PROBE_ROWS = 2048  # on which the components' movement is measured
-LONGEST_MEMORY = 2**21  # rows: a learner forgets as much as further passes would teach it
 # The attributes in which a copy from `excluding` differs.
 EXCLUSION = ("pipeline_", "state_", "_quantizer", "_runners", "_listed", "exclude")
 
@@ -38,7 +36,7 @@ class Learner(Estimator):
     max_iter : int
         The most passes that `fit` makes. With 1, it learns once in order, as a device does.
     tol : float
-        `fit` stops when no component's correlation with its earlier self is this far below one.
+        How little a pass may still change. With a smaller one, `fit` goes on for longer.
     random_state : int
         Seeds the order in which `fit` takes the rows. None means 0, so `fit` is deterministic.
     """
@@ -149,28 +147,8 @@ class Learner(Estimator):
         return seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
 
     def _solve(self, rows: Rows) -> tuple[int, bool]:
-        """Learn the rows into `state_`. Returns the passes made, and whether they were enough.
-
-        Steps shrink with age, so the components are compared each time that the passes double.
-        """
-        probe, before = next(rows.shuffled())[:PROBE_ROWS].astype(np.float64), None
-        for passes in range(1, self._size("max_iter", MAX_ITER) + 1):
-            rows.learn()
-            settled = passes * rows.count >= LONGEST_MEMORY
-            if passes.bit_count() == 1:
-                outputs = probe @ (self.components_ / self._quantizer.unit).T
-                outputs /= np.linalg.norm(outputs, axis=0).clip(np.finfo(float).tiny)
-                if before is not None and self.converged_:
-                    likeness = abs((outputs * before).sum(axis=0))[outputs.any(axis=0)]
-                    settled |= bool((likeness >= 1 - self.tol).all())
-                before = outputs
-            if settled:
-                break
-        self._seen_only(rows.count)
-        return passes, settled
-
-    def _seen_only(self, count: int) -> None:
-        """Take back any confidence that came from seeing the same `count` rows again."""
+        """Learn the rows into `state_`. Returns the passes made, and whether they were enough."""
+        raise NotImplementedError
 
     def _adopt(self, pipeline: Pipeline, state: State, full_scale: FullScale) -> None:
         super()._adopt(pipeline, state, full_scale)

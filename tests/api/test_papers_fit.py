@@ -31,8 +31,8 @@ int main(void)
 """
 
 
-def mixtures(n, k=4):
-    return [laplace_mixture(k, n, seed) for seed in range(900, 905)]
+def mixtures(n, k=4, count=5):
+    return [laplace_mixture(k, n, seed) for seed in range(900, 900 + count)]
 
 
 def error(model, cases):
@@ -54,8 +54,25 @@ def test_ccipca_is_exact_on_iris(whiten, dtype):
 @pytest.mark.parametrize(("learner", "bound"), [(LCA, 1.5), (Infomax, 1.2)])
 @pytest.mark.parametrize("n", [150, 3000])
 def test_short_arrays_separate_about_as_well_as_by_fastica(learner, bound, n, dtype):
-    cases = mixtures(n)
+    cases = mixtures(n, count=40)
     assert error(learner(dtype=dtype), cases) < bound * error(FastICA(random_state=0), cases)
+
+
+@quietly
+def test_lobes_that_would_crawl_take_few_passes(dtype):
+    random = np.random.default_rng(0)
+    errors = []
+    for A in random.normal(size=(5, 8, 8)):
+        model = LCA(dtype=dtype).fit(random.logistic(size=(8000, 8)) @ A.T)
+        errors.append(angle_error(model.components_, A))
+        assert model.n_iter_ <= 4
+    assert np.mean(errors) < 0.1
+
+
+def test_lobes_gain_from_more_rows_than_they_remember(dtype):
+    X, A = laplace_mixture(4, 500_000, 900)
+    model = LCA(dtype=dtype).fit(X)
+    assert angle_error(model.components_, A) < 0.006
 
 
 @quietly
