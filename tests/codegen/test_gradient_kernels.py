@@ -1,5 +1,6 @@
 """The gradient learner's kernels give the reference's bits once it has begun to separate."""
 
+import numpy as np
 import pytest
 
 from lobekit import OnlineICA, generate
@@ -21,3 +22,16 @@ def test_a_trained_model_goes_on_alike(tmp_path, require, dtype, core, k):
     assert model.state_["ica"]["step"] > 0
     result = verify(generate(model, tmp_path, target=f"cortex-{core}"), samples=samples[2000:])
     assert result.ok, str(result)
+
+
+@pytest.mark.parametrize(("dtype", "k"), [("f32", 3), ("f32", 19), ("f64", 11)])
+def test_the_host_adds_terms_together_alike_in_any_chunks(dtype, k):
+    samples = laplace_mixture(k, 5000, seed=0)[0]
+    samples[1502:] /= 100  # the learner starts again while terms are owed
+    reference = OnlineICA(dtype=dtype, backend="numpy").partial_fit(samples)
+    assert reference.state_["ica"]["age"] < 3500 and reference.state_["ica"]["step"] > 0
+    for cuts in ([], np.cumsum(np.arange(1, 80))):
+        host = OnlineICA(dtype=dtype, backend="c")
+        for chunk in np.split(samples, cuts):
+            host.partial_fit(chunk)
+        assert host.state_.tobytes() == reference.state_.tobytes()
