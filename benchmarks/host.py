@@ -2,7 +2,8 @@
 
 python benchmarks/host.py [eeg_fit white_pass others short patches backends latency scaling]
 
-Both sides get the same float32 array and compute in float32. Needs LOBEKIT_DATA.
+Both sides get the same float32 array, and ours has default settings unless a row says otherwise.
+Times leave out the first call, which compiles; `latency` times that. Needs LOBEKIT_DATA.
 """
 
 import ctypes
@@ -183,7 +184,7 @@ def short() -> Rows:
 
 
 def others(duration: int | None = None) -> Rows:
-    sizes = ((3, 3), (7, 19), (33, 33), (10, 64))
+    sizes = ((3, 3), (7, 19), (33, 33), (10, 64), (64, 64))
     title = f"{duration} seconds of EEG" if duration else "four minutes of EEG"
     yield title, "peer", *(f"{c} of {d}" for c, d in sizes)
     notch = signal.tf2sos(*signal.iirnotch(60, 15, EEG_RATE))
@@ -193,21 +194,28 @@ def others(duration: int | None = None) -> Rows:
     for c, d in sizes:
         x = eeg(d)[: duration and duration * EEG_RATE]
         ours, batch = OnlineICA(c).partial_fit(x), fast_ica(c)
-        lobes = LCA(c, n_dimensions=c).partial_fit(x)
+        lobes = LCA(c).partial_fit(x)
+        fixed = OnlineICA(c, dtype="fixed", full_scale=4096).partial_fit(x)
         filtered = OnlineICA(c, sample_rate=EEG_RATE, highpass=1, notch=60).partial_fit(x)
 
         def batch_clean(x: Any, batch: Any = batch) -> Any:
             return x - batch.transform(x)[:, :1] @ batch.mixing_[:, :1].T
 
+        def first_clean(x: Any, ours: Any = ours) -> Any:
+            return ours.excluding([0]).transform(x)
+
         for job, peer, mine, theirs in (
             ("Infomax.fit", "FastICA", Infomax(c).fit, batch.fit),
+            ("LCA.fit", "FastICA", LCA(c).fit, batch.fit),
             ("CCIPCA.fit", "IncrementalPCA", CCIPCA(c).fit, IncrementalPCA(c, batch_size=1000).fit),
             ("CCIPCA.fit", "PCA", CCIPCA(c).fit, PCA(c).fit),
             ("OnlineICA.transform", "FastICA", ours.transform, batch.transform),
+            ("the same in fixed point", "FastICA", fixed.transform, batch.transform),
             ("Infomax.transform", "FastICA", Infomax(c).fit(x).transform, batch.transform),
             ("LCA.transform", "FastICA", lobes.transform, batch.transform),
             ("CCIPCA.transform", "PCA", CCIPCA(c).fit(x).transform, PCA(c).fit(x).transform),
-            ("clean", "FastICA", partial(ours.clean, exclude=[0]), batch_clean),
+            ("clean, with a new list or model", "FastICA", first_clean, batch_clean),
+            ("clean, repeated", "FastICA", partial(ours.clean, exclude=[0]), batch_clean),
             (
                 "two filters",
                 "sosfilt",
