@@ -28,6 +28,7 @@ Draw = Callable[[np.random.Generator], Array]  # gives sources, as columns
 
 DATA = Path(os.environ.get("LOBEKIT_DATA", ""))
 SEEDS = range(50_000, 50_009)
+SET_ASIDE = 7  # the first families are of recordings that were not tuned on
 SENSOR_NOISE = 0.01  # of a source's deviation
 SOBI_LAGS, SOBI_SWEEPS = 12, 20
 OURS = (("f32", 1), ("fixed", 1), ("f32", 200))  # formats, and the most passes
@@ -142,7 +143,9 @@ def mixtures() -> None:
         theirs, *others = np.median(errors, axis=0)
         ratios.append(np.divide(others, theirs))
         row(name, f"{theirs:.3f}", *(f"{ratio:.2f}" for ratio in ratios[-1]))
-    row("geometric mean", "", *(f"{ratio:.2f}" for ratio in np.exp(np.log(ratios).mean(axis=0))))
+    for name, some in (("all", ratios), (f"the first {SET_ASIDE}", ratios[:SET_ASIDE])):
+        means = np.exp(np.log(some).mean(axis=0))
+        row(f"geometric mean of {name}", "", *(f"{mean:.2f}" for mean in means))
     error, converged = np.transpose(claims)
     wrong, owned = error[converged > 0] > 0.2, converged[error < 0.05]
     print(f"\nOf {len(wrong)} runs that say converged, {wrong.mean():.1%} are over 0.2 rad.")
