@@ -65,6 +65,7 @@ class Renderer:
     ) -> None:
         f = pipeline.format
         self.pipeline, self.name, self.target = pipeline, name, target
+        cached = [stage for stage in pipeline.stages if self.kernel(f"{stage.kind}_cache")]
         self.context = {
             "pipeline": pipeline,
             "f": f,
@@ -72,8 +73,8 @@ class Renderer:
             "state": state,
             "kernel": self.kernel,
             "calls": self.calls,
-            "cached": [stage for stage in pipeline.stages if self.kernel(f"{stage.kind}_cache")],
-            "deferring": [stage for stage in pipeline.stages if stage.defers],
+            "cached": cached,
+            "deferring": [stage for stage in cached if stage.defers],
             "channels": None,
             "input_unit": 1.0,
             "sample_rate": None,

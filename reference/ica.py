@@ -33,6 +33,7 @@ class Ica(Whitener):
     """
 
     kind = "ica"
+    defers = True
 
     @property
     def amnesic(self) -> Amnesic:
