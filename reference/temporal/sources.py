@@ -7,7 +7,7 @@ from lobekit.reference.temporal.steering import TINY
 
 RIDGE = 0.45  # keeps predictors from amplifying sensor noise
 PIVOT = 0.616  # squared mean size over power: 0.5 if Laplace, 0.64 if Gaussian, 0.75 if uniform
-PEAKED, PEAKED_LIMIT = 40, 5  # the lean below the pivot
+PEAKED, PEAKED_LIMIT = 40, 2  # the lean below the pivot; more would upset spike trains
 FLAT, FLAT_LIMIT = 15, 0.55  # and above it
 LEAST_NEWS = 0.2  # what a sample of a smooth output is worth to its bend
 

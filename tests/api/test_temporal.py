@@ -114,6 +114,18 @@ def test_each_cue_alone_separates_in_one_pass(model, case):
     assert model.converged_
 
 
+def test_sparse_spike_trains_are_separated(model):
+    cases = []
+    for random in map(np.random.default_rng, SEEDS):
+        sources = random.laplace(size=(15_000, 4)) * [0.03, 0.03, 1, 1]
+        for source, interval in zip(sources.T, (220, 107), strict=False):
+            beats = np.cumsum(random.normal(interval, 2, 14_500 // interval)).astype(int)
+            source[beats[:, None] + np.arange(5)] += [-1, 3, 6, -4, -1]
+        cases.append(mixed(sources, random))
+    model.set_params(max_iter=200)
+    assert max(angle_error(model.fit(x).components_, a) for x, a in cases) < 0.03
+
+
 def test_real_hearts_are_separated_far_better_than_by_fastica(model, data):
     leads = read(data / "fecg" / "r01.edf").data[:, 1:]
     leads = sosfilt(butter(2, [1, 100], "band", fs=1000, output="sos"), leads, axis=0)[2000::4]
