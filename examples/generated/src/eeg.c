@@ -674,7 +674,7 @@ EEG_INLINE void eeg_temporal_steer(eeg_temporal_state *m, int c)
 
 #define EEG_TEMPORAL_PIVOT 645923 /* 0.616 */
 #define EEG_TEMPORAL_PEAKED 41943040 /* 40 */
-#define EEG_TEMPORAL_PEAKED_LIMIT 5242880 /* 5 */
+#define EEG_TEMPORAL_PEAKED_LIMIT 2097152 /* 2 */
 #define EEG_TEMPORAL_FLAT 15728640 /* 15 */
 #define EEG_TEMPORAL_FLAT_LIMIT 576717 /* 0.55 */
 #define EEG_TEMPORAL_LEAST_NEWS 209715 /* 0.2 */
@@ -1269,5 +1269,5 @@ eeg_status eeg_self_test(eeg_state *s)
     eeg_reset(s);
     crc = eeg_trial(s, crc);
     eeg_init(s);
-    return crc == UINT32_C(0xE53C0983) ? EEG_OK : EEG_OTHER_BITS;
+    return crc == UINT32_C(0xC3F9715E) ? EEG_OK : EEG_OTHER_BITS;
 }
