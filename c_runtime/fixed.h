@@ -194,7 +194,7 @@ LK_INLINE lk_real lk_short_product(lk_real signal, lk_real a)
     __asm__("smulwb %0, %1, %2\n ssat %0, #14, %0, asr #4" : "=r"(signal) : "r"(signal), "r"(a));
     return signal;
 #else
-    return lk_saturate(((signal >> 16) * a + ((signal & 0xFFFF) * a >> 16)) >> 4, 14);
+    return lk_saturate(lk_mac_top(0, signal, a * 65536) >> 4, 14);
 #endif
 }
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from sklearn.base import clone
 
-from lobekit.estimators.backends import runner
+from lobekit.estimators.backends import runner, shared_pipeline
 from lobekit.estimators.estimator import Array
 from lobekit.estimators.exclusion import Exclude
 from lobekit.estimators.learner import MAX_ITER, TOL, Learner
@@ -120,7 +120,7 @@ class OnlineICA(Learner):
 
     def _teach_reducer(self, rows: Rows) -> Pipeline:
         """The reducer goes first, since the statistics after it assume that it stands still."""
-        reducer = Pipeline(self.dtype, rows.learner.stages[:1])
+        reducer = shared_pipeline(self.dtype, rows.learner.stages[:1])
         state, name = reducer.blank(), reducer.stages[0].name
         for _ in range(min(-(-REDUCER_ROWS // rows.count), REDUCER_PASSES)):
             for block in rows.shuffled():

@@ -205,6 +205,17 @@ EEG_INLINE int eeg_temporal_tame(const eeg_real *y, eeg_real *u, eeg_real *power
 
 EEG_INLINE eeg_real eeg_temporal_square(const eeg_real *column) { return eeg_dot(column, column, 4, -14); }
 
+/* A word at a time, or this would be by far the longest step. */
+EEG_INLINE void eeg_temporal_clear(void *words, size_t bytes)
+{
+    const uint32_t zero = 0;
+    EEG_UNROLL
+    for (size_t at = 0; at < bytes; at += sizeof zero) {
+        eeg_copy_word((uint8_t *)words + at, &zero);
+        EEG_FENCE(); /* or gcc calls memset, which small C libraries do byte by byte */
+    }
+}
+
 /* Halves or doubles column j, and makes up for it in the gain while that stays in range. */
 EEG_RARE void eeg_temporal_rescale(eeg_temporal_state *m, uint32_t j, int doublings)
 {
@@ -1042,10 +1053,7 @@ EEG_INLINE eeg_verdict eeg_temporal_learn(eeg_state *s, const eeg_real *x, const
 /* It starts from nothing: a matrix that suited another signal only slows it down. */
 static EEG_APART void eeg_temporal_reopen(eeg_state *s)
 {
-    const uint32_t zero = 0; /* by words, or this would be the longest step by far */
-    EEG_UNROLL
-    for (size_t at = 0; at < sizeof s->temporal; at += sizeof zero)
-        eeg_copy_word((uint8_t *)&s->temporal + at, &zero);
+    eeg_temporal_clear(&s->temporal, sizeof s->temporal);
     s->temporal_settled = 0;
 }
 

@@ -195,7 +195,7 @@ EEG_INLINE eeg_real eeg_short_product(eeg_real signal, eeg_real a)
     __asm__("smulwb %0, %1, %2\n ssat %0, #14, %0, asr #4" : "=r"(signal) : "r"(signal), "r"(a));
     return signal;
 #else
-    return eeg_saturate(((signal >> 16) * a + ((signal & 0xFFFF) * a >> 16)) >> 4, 14);
+    return eeg_saturate(eeg_mac_top(0, signal, a * 65536) >> 4, 14);
 #endif
 }
 
