@@ -22,11 +22,16 @@ from numpy.typing import NDArray
 from lobekit.reference.pipeline import BadSampleError, Pipeline
 from lobekit.reference.stage import State
 
-_NATIVE = ["-march=native"] if platform.machine().lower() in ("x86_64", "amd64") else []
-_FLAGS = ["-std=c99", "-O3", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", *_NATIVE]
+_FLAGS = ["-std=c99", "-O3", "-shared", "-fPIC", "-fno-math-errno"]
+if platform.machine().lower() in ("x86_64", "amd64"):
+    _FLAGS += ["-march=native", "-mprefer-vector-width=512"]  # or Intel's get half their width
 
 _ffi = cffi.FFI()
-_ffi.cdef("long long run(void *state, void *xs, void *ys, void *all, long long rows, int learn);")
+_ffi.cdef("""
+    long long run(void *state, void *xs, void *ys, void *all, long long rows, int learn);
+    long long transform(void *state, void *samples, size_t size, void *input_units,
+                        void *output_units, void *outputs, long long rows);
+""")
 
 
 class NoCompilerError(RuntimeError):
@@ -74,6 +79,33 @@ class HostPipeline:
             raise BadSampleError(done)
         return result
 
+    def transform(
+        self, state: State, samples: NDArray[Any], input_unit: Any, output_unit: Any
+    ) -> NDArray[np.float64] | None:
+        """Quantize, respond and restore in one go, and leave the state alone.
+
+        That is for fixed point and floats within the rails. For anything else it returns None.
+        """
+        pipeline, buffer = self._pipeline, _ffi.from_buffer
+        is_plain = samples.dtype in (np.float32, np.float64) and samples.flags.c_contiguous
+        if not (pipeline.format.fixed and is_plain and _responds_in_blocks(pipeline)):
+            return None
+        outputs = np.empty((len(samples), pipeline.outputs))
+        done = self._library.transform(
+            buffer(state),
+            buffer(samples),
+            samples.itemsize,
+            buffer(np.full(pipeline.inputs, input_unit, float)),
+            buffer(np.full(pipeline.outputs, output_unit, float)),
+            buffer(outputs),
+            len(samples),
+        )
+        return outputs if done == len(samples) else None
+
+
+def _responds_in_blocks(pipeline: Pipeline) -> bool:
+    return "components" in pipeline.plan.named and all(s.period == 1 for s in pipeline.plan.made)
+
 
 def compiled(pipeline: Pipeline) -> HostPipeline:
     return _compiled(replace(pipeline, input_unit=1))  # one library serves every scale
@@ -102,11 +134,16 @@ def _compile(pipeline: Pipeline, compiler: list[str], folder: Path) -> Path:
     from lobekit.codegen.targets import TARGETS
 
     renderer = Renderer(
-        pipeline, "model", TARGETS["host"], largest_offset=_largest(pipeline.state_type)[1]
+        pipeline,
+        "model",
+        TARGETS["host"],
+        largest_offset=_largest(pipeline.state_type)[1],
+        in_blocks=_responds_in_blocks(pipeline),
     )
-    for name, text in (renderer.sources() | renderer.folder("host")).items():
+    for name, text in (renderer.sources() | {"run.c": renderer.render("host/run.c.j2")}).items():
         (folder / name).write_text(text, encoding="utf-8")
-    command = [*compiler, *_FLAGS, "run.c", "-o", "model.so"]
+    fusing = "fast" if pipeline.format.fixed else "off"  # fixed point's bits do not depend on it
+    command = [*compiler, *_FLAGS, f"-ffp-contract={fusing}", "run.c", "-o", "model.so"]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if result.returncode:
         raise NoCompilerError(f"{compiler[0]} could not compile the model:\n{result.stderr}")

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lobekit import mne_raw
+from lobekit.codegen.host import HostPipeline
 from lobekit.estimators import backends, quantizer
 from lobekit.estimators.backends import shared_pipeline
 from lobekit.estimators.quantizer import FullScale, Quantized, Quantizer
@@ -144,12 +145,16 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def transform(self, X: ArrayLike) -> Array:
         """The outputs for a recording, without learning. Filters start afresh on its first row."""
-        outputs = self._respond(X, signals=False)
-        return self._quantizer.restore(outputs)
+        state, samples, scale = self._restarted(), self._checked(X), self._quantizer
+        if isinstance(backend := self._backend(), HostPipeline):
+            outputs = backend.transform(state, samples, scale.unit, scale.output_unit)
+            if outputs is not None:
+                return outputs
+        return scale.restore(self._respond(state, samples, signals=False))
 
     def signals(self, X: ArrayLike) -> dict[str, Array]:
         """Like `transform`, but every signal of the model, by name."""
-        records = self._respond(X, signals=True)
+        records = self._respond(self._restarted(), self._checked(X), signals=True)
         return {
             name: self._quantizer.restore(records[name], name) for name in records.dtype.names or ()
         }
@@ -415,8 +420,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.pipeline_.restart_filters(state)
         return state
 
-    def _respond(self, X: ArrayLike, signals: bool) -> Array:
-        state, samples = self._restarted(), self._checked(X)
+    def _respond(self, state: State, samples: Array, signals: bool) -> Array:
         responses = self._run(state, samples, learn=False, keep=True, signals=signals)
         if clipped := self._quantizer.clipped(samples):
             warnings.warn(
