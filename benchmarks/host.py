@@ -32,7 +32,7 @@ from sklearn.feature_extraction.image import extract_patches_2d
 from threadpoolctl import threadpool_limits
 
 from lobekit import CCIPCA, LCA, Infomax, OnlineICA
-from lobekit.codegen.host import find_compiler
+from lobekit.codegen.library import find_compiler
 from lobekit.metrics import laplace_mixture
 
 Rows = Iterator[tuple[str, ...]]

@@ -1,30 +1,16 @@
-"""Compiles a pipeline for this computer and runs it through cffi."""
+"""Runs a pipeline as C that is compiled for this computer."""
 
-import hashlib
-import os
-import platform
-import shlex
-import shutil
-import subprocess
-import tempfile
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache, partial
 from typing import Any
 
 import cffi
 import numpy as np
-import platformdirs
-from numpy._core._multiarray_umath import __cpu_features__
 from numpy.typing import NDArray
 
+from lobekit.codegen import library
 from lobekit.reference.pipeline import BadSampleError, Pipeline
 from lobekit.reference.stage import State
-
-_FLAGS = ["-std=c99", "-O3", "-shared", "-fPIC", "-fno-math-errno"]
-if platform.machine().lower() in ("x86_64", "amd64"):
-    _FLAGS += ["-march=native", "-mprefer-vector-width=512"]  # or Intel's get half their width
 
 _ffi = cffi.FFI()
 _ffi.cdef("""
@@ -34,32 +20,13 @@ _ffi.cdef("""
 """)
 
 
-class NoCompilerError(RuntimeError):
-    pass
-
-
-def find_compiler() -> list[str]:
-    """The command of the host's C compiler: $CC, or the first of the usual names."""
-    chosen = os.environ.get("CC")
-    for command in [shlex.split(chosen)] if chosen else [["cc"], ["gcc"], ["clang"]]:
-        if shutil.which(command[0]):
-            return command
-    raise NoCompilerError(
-        f"found no C compiler ({chosen or 'cc, gcc or clang'}); install one, "
-        "for example with `sudo apt-get install gcc` or `xcode-select --install`"
-    )
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("LOBEKIT_CACHE") or platformdirs.user_cache_dir("lobekit"))
-
-
 class HostPipeline:
     """`Pipeline.run` in C. It keeps no state, and releases the GIL."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self._library = _load(pipeline)
+        sources = partial(_sources, pipeline)
+        self._library = library.load(_ffi, pipeline.describe(), sources, pipeline.format.fixed)
         self._run = self._library.run
 
     def run(
@@ -114,22 +81,7 @@ def compiled(pipeline: Pipeline) -> HostPipeline:
 _compiled = lru_cache(maxsize=64)(HostPipeline)
 
 
-def _load(pipeline: Pipeline) -> Any:
-    """Load from the cache, where a library is named by its inputs and by its own checksum."""
-    compiler = find_compiler()
-    key = _digest(repr((pipeline.describe(), compiler, _FLAGS, _environment_digest())).encode())
-    with suppress(OSError):
-        for path in cache_folder().glob(f"{key}-*.so"):
-            if path.stem == f"{key}-{_digest(path.read_bytes())}":
-                return _ffi.dlopen(str(path))
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        built = _compile(pipeline, compiler, Path(scratch))
-        with suppress(OSError):  # a read-only cache costs time, nothing else
-            return _ffi.dlopen(str(_store(built, key)))
-        return _ffi.dlopen(str(built))
-
-
-def _compile(pipeline: Pipeline, compiler: list[str], folder: Path) -> Path:
+def _sources(pipeline: Pipeline) -> dict[str, str]:
     from lobekit.codegen.render import Renderer
     from lobekit.codegen.targets import TARGETS
 
@@ -140,14 +92,7 @@ def _compile(pipeline: Pipeline, compiler: list[str], folder: Path) -> Path:
         largest_offset=_largest(pipeline.state_type)[1],
         in_blocks=_responds_in_blocks(pipeline),
     )
-    for name, text in (renderer.sources() | {"run.c": renderer.render("host/run.c.j2")}).items():
-        (folder / name).write_text(text, encoding="utf-8")
-    fusing = "fast" if pipeline.format.fixed else "off"  # fixed point's bits do not depend on it
-    command = [*compiler, *_FLAGS, f"-ffp-contract={fusing}", "run.c", "-o", "model.so"]
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    if result.returncode:
-        raise NoCompilerError(f"{compiler[0]} could not compile the model:\n{result.stderr}")
-    return folder / "model.so"
+    return renderer.sources() | {"run.c": renderer.render("host/run.c.j2")}
 
 
 def _largest(record: np.dtype[Any]) -> tuple[int, int]:
@@ -156,27 +101,3 @@ def _largest(record: np.dtype[Any]) -> tuple[int, int]:
         return record.itemsize, 0
     inner = [(_largest(field[0]), field[1]) for field in record.fields.values()]
     return max((size, start + offset) for (size, offset), start in inner)
-
-
-def _store(built: Path, key: str) -> Path:
-    """Rename into place, so that other processes see all of the file or none of it."""
-    folder, code = cache_folder(), built.read_bytes()
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-        file.write(code)
-    return Path(file.name).replace(folder / f"{key}-{_digest(code)}.so")
-
-
-@cache
-def _environment_digest() -> str:
-    """Whatever else decides the machine code: the generator's sources and the processor."""
-    from lobekit import c_runtime, codegen, reference
-
-    roots = [Path(package.__path__[0]) for package in (c_runtime, codegen, reference)]
-    paths = sorted(p for root in roots for p in root.rglob("*") if p.suffix in (".py", ".h", ".j2"))
-    processor = repr((platform.system(), platform.machine(), __cpu_features__))
-    return _digest(b"".join([processor.encode(), *(path.read_bytes() for path in paths)]))
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:24]

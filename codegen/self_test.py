@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lobekit.codegen.host import NoCompilerError, compiled
+from lobekit.codegen.host import compiled
+from lobekit.codegen.library import NoCompilerError
 from lobekit.reference import checkpoint
 from lobekit.reference.pipeline import Pipeline
 from lobekit.reference.stage import State

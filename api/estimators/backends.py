@@ -1,29 +1,42 @@
 """Chooses what runs a pipeline: compiled C or the NumPy reference. Both give the same bits."""
 
 import warnings
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+from typing import TypeVar
 
-from lobekit.codegen.host import HostPipeline, NoCompilerError, compiled
+from lobekit.codegen import moments
+from lobekit.codegen.host import HostPipeline, compiled
+from lobekit.codegen.library import NoCompilerError
 from lobekit.reference.pipeline import Pipeline
 
 Runner = Pipeline | HostPipeline
+Built = TypeVar("Built")
 
 # Pipelines are frozen, and planning one takes longer than a short fit, so equal ones are shared.
 shared_pipeline = lru_cache(maxsize=256)(Pipeline)
 
 
 def runner(pipeline: Pipeline, backend: str) -> Runner:
+    return _in_c(backend, partial(compiled, pipeline)) or pipeline
+
+
+def summer(backend: str) -> moments.Summer:
+    return _in_c(backend, moments.compiled) or moments.in_numpy
+
+
+def _in_c(backend: str, build: Callable[[], Built]) -> Built | None:
     if backend not in ("auto", "c", "numpy"):
         raise ValueError(f"backend must be auto, c or numpy, got {backend!r}")
     if backend == "numpy":
-        return pipeline
+        return None
     try:
-        return compiled(pipeline)
+        return build()
     except NoCompilerError as error:
         if backend == "c":
             raise
         _warn_once(str(error))
-        return pipeline
+        return None
 
 
 @cache

@@ -55,7 +55,7 @@ class Rows(ExitStack):
     def gather(self, keep: bool, covariance: bool) -> None:
         """Read the recording, and leave the model's filters at its end and the mean at its own."""
         total = np.zeros(len(self._mean))
-        moments = Moments(len(total), self.learner.stages[0].outputs) if covariance else None
+        moments = Moments(len(total), self._model.backend) if covariance else None
         for block in self._filtered():
             self.count += len(block)
             if moments:

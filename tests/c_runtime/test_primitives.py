@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from lobekit import c_runtime
-from lobekit.codegen.host import find_compiler
+from lobekit.codegen.library import find_compiler
 from lobekit.firmware.profiler import Program, measure
 from lobekit.firmware.tools import available
 from lobekit.reference import formats
