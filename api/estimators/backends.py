@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import TypeVar
 
-from lobekit.codegen import moments
+from lobekit.codegen.fitting import Loops, compiled_loops
 from lobekit.codegen.host import HostPipeline, compiled
 from lobekit.codegen.library import NoCompilerError
 from lobekit.reference.pipeline import Pipeline
@@ -21,8 +21,8 @@ def runner(pipeline: Pipeline, backend: str) -> Runner:
     return _in_c(backend, partial(compiled, pipeline)) or pipeline
 
 
-def summer(backend: str) -> moments.Summer:
-    return _in_c(backend, moments.compiled) or moments.in_numpy
+def loops(backend: str) -> Loops:
+    return _in_c(backend, compiled_loops) or Loops()
 
 
 def _in_c(backend: str, build: Callable[[], Built]) -> Built | None:

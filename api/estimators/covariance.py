@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lobekit.estimators.backends import summer
+from lobekit.estimators.backends import loops
 from lobekit.estimators.survey import Array, less
 from lobekit.reference.unmixer import CONDITION_BITS
 
 CHUNK_VALUES = 2**17  # summed at a time, so that they stay in the cache
 ORIGIN_ROWS = 256
-WIDE = 256  # beyond so many channels, BLAS is at its best
+WIDE = 256  # beyond so many channels, BLAS is as fast as our own loop
 # Channels that cancel to this share of their variance are dependent: the rest is rounding.
 DEPENDENT = 2.0**-32
 
@@ -28,7 +28,8 @@ class Moments:
             is_centred = (2 * abs(mean) < abs(some).mean(axis=0)).all()
             self._origin = (mean * (not is_centred)).astype(block.dtype)
         is_narrow = block.dtype == np.float32 and block.shape[1] <= WIDE
-        products, sums = (summer(self._backend) if is_narrow else _by_blas)(block, self._origin)
+        summed = loops(self._backend).moments if is_narrow else _by_blas
+        products, sums = summed(block, self._origin)
         self._products, self._sums = self._products + products, self._sums + sums
         self._count += len(block)
 

@@ -118,7 +118,7 @@ class Infomax(Learner):
         )
         matrix, steps, settled = np.eye(stage.inputs), 1, True
         if rank:
-            objective, most = Objective(stage), self._size("max_iter", MAX_ITER)
+            objective, most = Objective(stage, self.backend), self._size("max_iter", MAX_ITER)
             matrix[:rank, :rank], steps, settled = solve(objective, white, most, self.tol)
             outputs = matrix[:rank, :rank].astype(np.float32) @ white
             noise = objective.noise(outputs)

@@ -8,11 +8,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from lobekit.estimators.backends import loops
 from lobekit.estimators.estimator import Array
 from lobekit.reference import infomax
 
 FINENESS = 256  # entries of the score's table for each standard deviation: no need to interpolate
-CHUNK_VALUES = 2**16  # scored at a time, so that they stay in the cache
+CHUNK_VALUES = 2**15  # scored at a time, so that they stay in the cache
 FEW_OUTPUTS = 12
 HESSIAN_ROWS = 2048
 STRETCHES = 8
@@ -38,7 +39,8 @@ def _fine_tables(*tables: tuple[float, ...]) -> tuple[Array, Array]:
 class Objective:
     """The derivatives of the cost of W's outputs, for white samples in columns."""
 
-    def __init__(self, stage: infomax.Infomax) -> None:
+    def __init__(self, stage: infomax.Infomax, backend: str) -> None:
+        self._look_up = loops(backend).look_up
         self._scores, self._slopes = _fine_tables(*filter(None, (stage.score, stage.flat_score)))
 
     def gradient(self, matrix: Array, white: Array, flat: Array) -> Array:
@@ -47,7 +49,7 @@ class Objective:
         products, step = np.zeros((k, k)), max(CHUNK_VALUES // k, k)
         for first in range(0, n, step):
             places = fine @ white[:, first : first + step]
-            products += _products(_look_up(self._scores, places, flat), places)
+            products += _products(self._look_up(self._scores, flat, places), places)
         return products / (n * FINENESS) - np.eye(k)
 
     def shape(self, matrix: Array, white: Array) -> tuple[Array, Array]:
@@ -56,7 +58,7 @@ class Objective:
         squares = u * u
         if len(self._scores) > 1:
             flat = abs(u).mean(axis=1) ** 2 > infomax.GAUSSIAN_SHAPE * squares.mean(axis=1)
-        slopes = _look_up(self._slopes, u * FINENESS, flat)
+        slopes = self._look_up(self._slopes, flat, u * FINENESS)
         return flat, _products(slopes, squares).astype(np.float64) / u.shape[1]
 
     def noise(self, u: Array) -> float:
@@ -69,7 +71,8 @@ class Objective:
         )
         parts = (u[:, first : first + length] for first in range(0, n, length))
         squares = sum(
-            _products(_look_up(self._scores, part * FINENESS, flat), part) ** 2 for part in parts
+            _products(self._look_up(self._scores, flat, part * FINENESS), part) ** 2
+            for part in parts
         )
         return float(np.sum(squares, where=~np.eye(k, dtype=bool))) / (n * max(k * (k - 1), 1))
 
@@ -77,7 +80,8 @@ class Objective:
 def solve(objective: Objective, white: Array, max_iter: int, tol: float) -> tuple[Array, int, bool]:
     """W, the steps taken on all the samples, and whether they were enough."""
     matrix, strides = np.eye(len(white)), [1]
-    while white.shape[1] >= strides[0] * THINNING * FEWEST_ROWS * len(white):
+    fewest = max(FEWEST_ROWS * len(white), HESSIAN_ROWS)  # or a step would be hardly cheaper
+    while white.shape[1] >= strides[0] * THINNING * fewest:
         strides.insert(0, strides[0] * THINNING)
     history: History = deque(maxlen=MEMORY)
     for stride in strides:
@@ -142,12 +146,3 @@ def _solve_hessian(gradient: Array, hessian: Array, history: History) -> Array:
 def _products(a: Array, b: Array) -> Array:
     """a b'. BLAS takes a few long rows far faster one by one."""
     return (b @ a[:, :, None])[:, :, 0] if len(a) <= FEW_OUTPUTS else a @ b.T
-
-
-def _look_up(tables: Array, places: Array, flat: Array) -> Array:
-    """`places` are outputs times FINENESS."""
-    index = (places + infomax.REACH * FINENESS).astype(np.intp)
-    values = tables[0].take(index, mode="clip")
-    if len(tables) > 1:
-        values[flat] = tables[1].take(index[flat], mode="clip")
-    return values
