@@ -165,14 +165,20 @@ class Pipeline(Settings):
         """The stored output that stands for one, given the stored input that does."""
         return self.plan.output.unit(self.format, input_unit)
 
-    def linear(self, state: State, signal: Signal) -> tuple[NDArray[Any], NDArray[Any]]:
-        """(matrix, mean) such that the stored signal is matrix @ (filtered inputs - mean)."""
-        matrix, mean = np.eye(self.inputs), np.zeros(self.inputs)
+    def matrix(self, state: State, signal: Signal) -> NDArray[Any]:
+        """The stored signal is this times the filtered inputs less their `mean`."""
+        matrix = np.eye(self.inputs)
         for stage in (each.stage for each in signal.lineage):
-            if (offset := stage.offset(self.format, _part(state, stage))).any():
-                mean += np.linalg.lstsq(matrix, offset)[0]
             matrix = stage.matrix(self.format, _part(state, stage)) @ matrix
-        return matrix, mean
+        return matrix
+
+    def mean(self, state: State, signal: Signal) -> NDArray[Any]:
+        """What is subtracted on the way to a signal, in the stored input's units."""
+        mean = np.zeros(self.inputs)
+        for each in signal.lineage:
+            if (offset := each.stage.offset(self.format, _part(state, each.stage))).any():
+                mean += np.linalg.lstsq(self.matrix(state, each.reads[0]), offset)[0]
+        return mean
 
 
 class View(NamedTuple):

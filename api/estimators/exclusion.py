@@ -31,7 +31,7 @@ def excluding(
         return learner, learner.take(state)
     if not components.is_standardised(f):
         raise ValueError("exclude needs a model that whitens")
-    mask, bits = _mask(exclude, components.size), int(components.unit(f)).bit_length() - 1
+    mask, bits = mask_of(exclude, components.size), int(components.unit(f)).bit_length() - 1
     reads = ("components", "channels")
     cleaner = Cleaner(components.size, pipeline.inputs, bits, reads=reads, gives="cleaned")
     cleaning = shared_pipeline(pipeline.dtype, (*stages, cleaner), "cleaned", pipeline.input_unit)
@@ -72,11 +72,13 @@ def _stored(pipeline: Pipeline, patterns: NDArray[Any]) -> NDArray[Any]:
     return clip(np.rint(stored), MIXING_LIMIT) if pipeline.format.fixed else stored
 
 
-def _mask(exclude: Any, components: int) -> NDArray[np.bool_]:
+def mask_of(exclude: Any, components: int) -> NDArray[np.bool_]:
     if not isinstance(exclude, list | tuple | range | np.ndarray):
         raise ValueError(f"exclude must be a list of component numbers, got {exclude!r}")
     for number in exclude:
         is_whole = isinstance(number, Integral) and not isinstance(number, bool)
         if not (is_whole and 0 <= int(number) < components):
             raise ValueError(f"cannot exclude {number!r}: components are 0 to {components - 1}")
-    return np.isin(np.arange(components), exclude)
+    mask = np.zeros(components, bool)
+    mask[list(exclude)] = True
+    return mask

@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_array
 
 from lobekit import mne_raw
 from lobekit.estimators.estimator import Array, Estimator
-from lobekit.estimators.exclusion import Exclude, excluded_patterns, excluding, seek
+from lobekit.estimators.exclusion import Exclude, excluded_patterns, excluding, mask_of, seek
 from lobekit.estimators.passes import Rows
-from lobekit.estimators.quantizer import FullScale, Quantizer
+from lobekit.estimators.quantizer import FullScale, shared_quantizer
 from lobekit.estimators.survey import Recording
+from lobekit.reference import checkpoint
 from lobekit.reference.ccipca import Ccipca
 from lobekit.reference.pipeline import Pipeline
 from lobekit.reference.plan import Signal
@@ -168,7 +169,7 @@ class Learner(Estimator):
 
     def _matrix(self, signal: Signal) -> NDArray[np.float64]:
         unit, f = self._quantizer.unit, self.pipeline_.format
-        return self.pipeline_.linear(self.state_, signal)[0] * unit / signal.unit(f, unit)
+        return self.pipeline_.matrix(self.state_, signal) * unit / signal.unit(f, unit)
 
     @property
     def components_(self) -> NDArray[np.float64]:
@@ -189,7 +190,7 @@ class Learner(Estimator):
     def mean_(self) -> NDArray[np.float64]:
         """(d,): what centring subtracts. Zeros behind a high-pass, which leaves no mean."""
         signal = self._components
-        return self.pipeline_.linear(self.state_, signal)[1] / self._quantizer.unit
+        return self.pipeline_.mean(self.state_, signal) / self._quantizer.unit
 
     @property
     def whitening_(self) -> NDArray[np.float64]:
@@ -236,7 +237,7 @@ class Learner(Estimator):
             is_new = components is not None and self._listed is None
             mixing = self.mixing_ if is_new else None
             self.pipeline_, self.state_ = excluding(self.pipeline_, self.state_, components, mixing)
-            self._quantizer = Quantizer(self.pipeline_)
+            self._quantizer = shared_quantizer(self.pipeline_)
             self._listed = None if components is None else list(components)
         self.__dict__["exclude"] = components
 
@@ -270,14 +271,17 @@ class Learner(Estimator):
         return self._cleaning([] if exclude is None else exclude).transform(X)
 
     def _cleaning(self, exclude: Exclude) -> Self:
-        """`excluding`, which takes longer than cleaning a chunk, so the last result is kept."""
+        """A copy that is only good for `transform`. The mixing matrix takes longer to find than
+        a chunk to clean, so the last one is kept."""
         state = self._fitted_state()
-        key = (self.pipeline_, state.tobytes(), repr(np.asarray(exclude).tolist()))
+        key = (self.pipeline_, state.tobytes())
         if self._last_cleaning[0] != key:
-            other = self.excluding(copy(exclude))
+            other = self.excluding([])
             self._last_cleaning = key, {name: vars(other)[name] for name in EXCLUSION}
-        other = object.__new__(type(self))
+        mask, other = mask_of(exclude, self.n_components_), object.__new__(type(self))
         other.__dict__ = vars(self) | self._last_cleaning[1]
+        other.state_ = checkpoint.copy(other.state_)
+        other.state_["cleaner"]["excluded"] = mask
         return other
 
     def __getstate__(self) -> dict[str, Any]:
