@@ -16,6 +16,7 @@ import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,15 +39,22 @@ from lobekit.metrics import laplace_mixture
 Rows = Iterator[tuple[str, ...]]
 
 
+def race(*works: Callable[[], Any], budget: float, clock: Any = time.process_time) -> list[float]:
+    """The best time of each. They take turns, so that a busy machine slows all alike, and in
+    each turn a first run fills the caches."""
+    best, spent = [np.inf] * len(works), 0.0
+    while spent < budget * len(works):
+        for index, work in enumerate(works):
+            work()
+            start = clock()
+            work()
+            elapsed = clock() - start
+            best[index], spent = min(best[index], elapsed), spent + elapsed
+    return best
+
+
 def seconds(work: Callable[[], Any], budget: float = 1.0, clock: Any = time.process_time) -> float:
-    """The best of as many runs as fit the budget, after one that fills the caches."""
-    work()
-    times: list[float] = []
-    while sum(times) < budget:
-        start = clock()
-        work()
-        times.append(clock() - start)
-    return min(times)
+    return race(work, budget=budget, clock=clock)[0]
 
 
 def ms(time: float) -> str:
@@ -76,7 +84,7 @@ def eeg_fit() -> Rows:
             fast_ica().fit,
             lambda samples: picard(samples.T, random_state=0),
         ]
-        ours, *peers = (seconds(partial(fit, samples), 0.3) for fit in fits)
+        ours, *peers = race(*(partial(fit, samples) for fit in fits), budget=1)
         yield str(k), ms(ours), *(against(ours, peer) for peer in peers)
 
 
@@ -89,10 +97,8 @@ def white_pass() -> Rows:
             fast_ica().fit,
         ]
         draws = [np.float32(laplace_mixture(k, 1000 * k, seed)[0]) for seed in range(700, 705)]
-        ours, fixed, peer = (
-            float(np.median([seconds(partial(fit, samples), 0.1) for samples in draws]))
-            for fit in fits
-        )
+        times = [race(*(partial(fit, samples) for fit in fits), budget=0.1) for samples in draws]
+        ours, fixed, peer = np.median(times, axis=0)
         yield str(k), ms(ours), ms(fixed), against(ours, peer)
 
 
@@ -194,15 +200,15 @@ def others(duration: int | None = None) -> Rows:
     for c, d in sizes:
         x = eeg(d)[: duration and duration * EEG_RATE]
         ours, batch = OnlineICA(c).partial_fit(x), fast_ica(c)
-        lobes = LCA(c).partial_fit(x)
+        unused, lobes = copy(ours), LCA(c).partial_fit(x)
         fixed = OnlineICA(c, dtype="fixed", full_scale=4096).partial_fit(x)
         filtered = OnlineICA(c, sample_rate=EEG_RATE, highpass=1, notch=60).partial_fit(x)
 
         def batch_clean(x: Any, batch: Any = batch) -> Any:
             return x - batch.transform(x)[:, :1] @ batch.mixing_[:, :1].T
 
-        def first_clean(x: Any, ours: Any = ours) -> Any:
-            return ours.excluding([0]).transform(x)
+        def first_clean(x: Any, unused: Any = unused) -> Any:
+            return copy(unused).clean(x, [0])
 
         for job, peer, mine, theirs in (
             ("Infomax.fit", "FastICA", Infomax(c).fit, batch.fit),
@@ -214,8 +220,13 @@ def others(duration: int | None = None) -> Rows:
             ("Infomax.transform", "FastICA", Infomax(c).fit(x).transform, batch.transform),
             ("LCA.transform", "FastICA", lobes.transform, batch.transform),
             ("CCIPCA.transform", "PCA", CCIPCA(c).fit(x).transform, PCA(c).fit(x).transform),
-            ("clean, with a new list or model", "FastICA", first_clean, batch_clean),
-            ("clean, repeated", "FastICA", partial(ours.clean, exclude=[0]), batch_clean),
+            ("a model's first clean", "FastICA", first_clean, batch_clean),
+            (
+                "clean again, any list",
+                "FastICA",
+                partial(ours.clean, exclude=[0]),
+                batch_clean,
+            ),
             (
                 "two filters",
                 "sosfilt",
@@ -223,7 +234,7 @@ def others(duration: int | None = None) -> Rows:
                 partial(signal.sosfilt, sections, axis=0),
             ),
         ):
-            time, peer_time = (seconds(partial(work, x), 0.2) for work in (mine, theirs))
+            time, peer_time = race(partial(mine, x), partial(theirs, x), budget=0.15)
             table.setdefault((job, peer), []).append(f"{ms(time)} ({peer_time / time:.1f}×)")
     yield from ((*names, *cells) for names, cells in table.items())
 
