@@ -74,6 +74,7 @@ def _responds_in_blocks(pipeline: Pipeline) -> bool:
     return "components" in pipeline.plan.named and all(s.period == 1 for s in pipeline.plan.made)
 
 
+@lru_cache(maxsize=64)  # planning even a copy takes longer than a short run
 def compiled(pipeline: Pipeline) -> HostPipeline:
     return _compiled(replace(pipeline, input_unit=1))  # one library serves every scale
 

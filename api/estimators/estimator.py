@@ -17,7 +17,7 @@ from lobekit import mne_raw
 from lobekit.codegen.host import HostPipeline
 from lobekit.estimators import backends, quantizer
 from lobekit.estimators.backends import shared_pipeline
-from lobekit.estimators.quantizer import FullScale, Quantized, Quantizer
+from lobekit.estimators.quantizer import FullScale, Quantized, shared_quantizer
 from lobekit.estimators.survey import Recording
 from lobekit.reference import checkpoint
 from lobekit.reference.centre import Centre
@@ -288,11 +288,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._changed = {}
 
     def _adopt(self, pipeline: Pipeline, state: State, full_scale: FullScale) -> None:
-        apart = self._may_scale_apart(pipeline)
+        apart = full_scale is not None and self._may_scale_apart(pipeline)
         self.full_scale_ = quantizer.checked_full_scale(full_scale, pipeline.inputs, apart)
         unit = quantizer.input_unit(pipeline, self.full_scale_)
         self.pipeline_ = shared_pipeline(pipeline.dtype, pipeline.stages, pipeline.output, unit)
-        self.state_, self._quantizer = state, Quantizer(self.pipeline_)
+        self.state_, self._quantizer = state, shared_quantizer(self.pipeline_)
         self.n_features_in_, self.n_samples_seen_ = pipeline.inputs, 0
         names = self.__dict__.get("feature_names_in_")
         self.channels_: list[str] | None = None if names is None else list(names)

@@ -70,10 +70,8 @@ class Objective:
             -(-n // STRETCHES),
         )
         parts = (u[:, first : first + length] for first in range(0, n, length))
-        squares = sum(
-            _products(self._look_up(self._scores, flat, part * FINENESS), part) ** 2
-            for part in parts
-        )
+        scored = ((self._look_up(self._scores, flat, part * FINENESS), part) for part in parts)
+        squares = sum(_products(*pair) ** 2 for pair in scored)
         return float(np.sum(squares, where=~np.eye(k, dtype=bool))) / (n * max(k * (k - 1), 1))
 
 

@@ -1,5 +1,6 @@
 """From a user's numbers to what the C function takes. Integers and floats mean the same."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -113,3 +114,6 @@ class Quantizer:
         if not self._fixed:
             return outputs
         return outputs / (self.units[signal] if signal else self.output_unit)
+
+
+shared_quantizer = lru_cache(maxsize=256)(Quantizer)
