@@ -2,8 +2,9 @@
 
 python benchmarks/worst_step.py [--only TEXT] [--sizes 8 16]
 
-The mean is that of a trained model on a recording. The worst also covers a start from blank, and a
-trained model that meets silence, glitches, a duplicated channel and a change of gain.
+The mean is that of a trained model on a recording. The worst also covers a trained model that meets
+silence, glitches, a duplicated channel and a change of gain, and a start from blank, on the
+recording as it is and on a very quiet copy.
 """
 
 import argparse
@@ -118,14 +119,14 @@ def cycles(model: Any, samples: NDArray) -> NDArray:
         return measure(program, "cortex-m4", model.quantize(samples)).cycles
 
 
-def runs(case: Case, dtype: str, inputs: int) -> tuple[NDArray, NDArray, NDArray]:
-    """Each step's cycles: trained, trained and in trouble, and from blank."""
+def runs(case: Case, dtype: str, inputs: int) -> list[NDArray]:
+    """Each step's cycles: trained, trained and in trouble, from blank, and from blank in quiet."""
     samples = case.samples(inputs)
     timed = samples[: case.steps]
     model = clone(case.model).set_params(dtype=dtype, full_scale=4096).start(inputs)
-    blank = cycles(model, timed)
+    blank = [cycles(model, timed), cycles(model, timed / 100)]
     model.partial_fit(np.tile(samples, (case.passes, 1)))
-    return cycles(model, timed), cycles(model, troubled(timed)), blank
+    return [cycles(model, timed), cycles(model, troubled(timed)), *blank]
 
 
 def main() -> None:
@@ -133,8 +134,8 @@ def main() -> None:
     parser.add_argument("--only", default="", help='cases that contain this: "temporal, f32"')
     parser.add_argument("--sizes", type=int, nargs="+")
     options = parser.parse_args()
-    print("| Step | Inputs | Mean cycles | Worst | Worst / mean | in trouble | from blank |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| Step | Inputs | Mean cycles | Worst | Worst / mean | trouble | blank | quiet |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for case, dtype in product(CASES, ("f32", "fixed")):
         name = f"{case.name}, {dtype}"
         for inputs in (options.sizes or case.sizes) if options.only in name else ():

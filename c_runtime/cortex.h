@@ -24,8 +24,8 @@ LK_INLINE void lk_load_words(uint32_t *words, const lk_real *from, int count)
     for (int i = 0; i < count; i++) {
         const union { lk_real value; uint32_t bits; } word = {from[i]};
         words[i] = word.bits;
+        LK_FENCE(); /* two words in one instruction would take a cycle more */
     }
-    LK_FENCE();
 }
 
 /* Two neighbouring values as one word, the first in the low half. They need not be aligned. */

@@ -91,10 +91,8 @@ class Lca(Stage):
             return self.watches_drift and drift.look(lobes, state, j)
         if self.upkeep and turn % REVIEW_TURNS == 1 and n > REVIEW_HITS:
             self.upkeep.review(lobes, state, j, y, turn // REVIEW_TURNS % GROUPS)
-        else:
+        elif not (isinstance(lobes, FixedLobes) and lobes.relevel(state, state["sizes"][j])):
             reliability.look(lobes, state, y)
-            if isinstance(lobes, FixedLobes):
-                lobes.relevel(state, state["sizes"][j])
         return False
 
     def _settle(self, lobes: Lobes, state: State, x: Values) -> None:

@@ -6,22 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lobekit.reference.amnesic import Amnesic
-from lobekit.reference.formats import (
-    SIGNAL_BITS,
-    Format,
-    Values,
-    ceil_log2,
-    divide,
-    quotient,
-    saturate,
-)
+from lobekit.reference.formats import SIGNAL_BITS, Format, Values, ceil_log2, divide, saturate
 from lobekit.reference.stage import Field, State
 
 MASTER_BITS = 30
 DIRECTION_BITS = 14
-MASS_LIMIT = 2**30
+MASS_BITS = 31
 LEAST_MASS = 3  # times |y|^2, which keeps a step below 1/2
-NEWTON_STEPS = 4
+FIRST_ROOT, NEWTON_STEPS = 3 * 2**13, 3  # enough for any root between 2**14 and 2**15
 LEAST_FORGETTING = 2**-16  # a longer memory would round the gain to nothing
 QUIET_SIZE, LOUD_SIZE = 128, 1024  # in counts: learning amplifies its input to between these
 HIGHEST_LEVEL = 10  # doublings
@@ -138,10 +130,10 @@ class FixedLobes(_Lobes):
             return False
         # Newton's square root, on a value brought between 2**28 and 2**30, needs only 32 bits.
         doublings = (30 - energy.bit_length()) // 2
-        square, length = self.f.shift(energy, 2 * doublings), 2**15
+        square, length = self.f.shift(energy, 2 * doublings), FIRST_ROOT
         for _ in range(NEWTON_STEPS):
             length = (length + square // length) >> 1
-        state["lobes"][j] = y * quotient(1, length, MASTER_BITS + doublings)
+        state["lobes"][j] = y * self.f.shift(2**MASTER_BITS // length, doublings)
         state["masses"][j] = 0
         return True
 
@@ -151,28 +143,34 @@ class FixedLobes(_Lobes):
         The lobe's mass, |v| / w2, is the amnesic sum of its squared responses, and g = l / mass.
         h = g l + g^2 (|y|^2 - l^2) / 2 keeps |u| at one.
         """
-        doublings = min(int(state["level"]), max(15 - int(abs(y).max()).bit_length(), 0))
+        power = int(y @ y)
+        doublings = min(int(state["level"]), max(30 - power.bit_length(), 0) // 2)
         y, response = y << doublings, int(response) << doublings
         row = self.f.wide(state["lobes"][j])
         square = response * response >> (self.bits + 26)
         mass, forgetting = int(state["masses"][j]), int(state["forgetting"][j])
-        state["masses"][j] = mass = min(mass - self.f.scale(mass, forgetting) + square, MASS_LIMIT)
+        mass = int(saturate(mass - self.f.scale(mass, forgetting) + square, MASS_BITS))
+        state["masses"][j] = mass
 
-        energy = int(y @ y) >> (MASTER_BITS - self.bits)
+        energy = power << 2 * doublings >> (MASTER_BITS - self.bits)
         g = divide(response, max(mass >> 4, LEAST_MASS * (energy + 1)))
         h = g * (response + (g * (energy - (square >> 4)) >> 1)) >> (self.bits - 2)
         state["lobes"][j] = row + (-h * (row >> 16) >> 16) + g * y
 
-    def relevel(self, state: State, size: Values) -> None:
-        """Follow the mean size of a response. The squares of a few counts would round to zero."""
+    def relevel(self, state: State, size: Values) -> bool:
+        """Follow the mean size of a response. The squares of a few counts would round to zero.
+
+        True if the level changed.
+        """
         level = int(state["level"])
         known = state["rounds"] >= LEVEL_ROUNDS
         if known and size < QUIET_SIZE * self.unit >> level and level < HIGHEST_LEVEL:
             state["level"] = level + 1
-            state["masses"] = np.minimum(state["masses"], MASS_LIMIT // 4) * 4
+            state["masses"] = 4 * saturate(state["masses"], MASS_BITS - 2)
         elif level and size > LOUD_SIZE * self.unit >> level:
             state["level"] = level - 1
             state["masses"] >>= 2
+        return bool(state["level"] != level)
 
     def grow_older(self, state: State, j: int, n: int) -> None:
         """Say that lobe j has about n hits, for the updates until the next call."""

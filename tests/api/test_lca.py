@@ -106,6 +106,17 @@ def test_more_lobes_than_dimensions_find_what_no_ica_can():
     )
 
 
+def test_twins_agree_as_the_level_rises_and_falls():
+    counts = np.random.default_rng(0).laplace(size=(600, 3)) * 3
+    counts[200::50] *= 1000  # too loud to be doubled as far as the rest
+    model = LCA(whiten=False, dtype="fixed")
+    levels = [
+        assert_twins(model, part.astype(np.int16)).state_["lca"]["level"]
+        for part in (counts[:200], counts)
+    ]
+    assert levels[0] > 4 > levels[1]
+
+
 def test_an_unknown_upkeep_is_refused():
     with pytest.raises(ValueError, match="reseed, eliminate or none"):
         LCA(upkeep="prune", max_iter=1).fit(sources(2, 10))
