@@ -25,8 +25,8 @@ EEG_INLINE void eeg_load_words(uint32_t *words, const eeg_real *from, int count)
     for (int i = 0; i < count; i++) {
         const union { eeg_real value; uint32_t bits; } word = {from[i]};
         words[i] = word.bits;
+        EEG_FENCE(); /* two words in one instruction would take a cycle more */
     }
-    EEG_FENCE();
 }
 
 /* Two neighbouring values as one word, the first in the low half. They need not be aligned. */
