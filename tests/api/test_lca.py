@@ -107,8 +107,8 @@ def test_more_lobes_than_dimensions_find_what_no_ica_can():
 
 
 def test_twins_agree_as_the_level_rises_and_falls():
-    counts = np.random.default_rng(0).laplace(size=(600, 3)) * 3
-    counts[200::50] *= 1000  # too loud to be doubled as far as the rest
+    counts = np.random.default_rng(0).laplace(size=(400, 3)) * 3
+    counts[200:] = np.clip(5000 * counts[200:], -32_000, 32_000)  # too loud to be doubled far
     model = LCA(whiten=False, dtype="fixed")
     levels = [
         assert_twins(model, part.astype(np.int16)).state_["lca"]["level"]
