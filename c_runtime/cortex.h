@@ -17,7 +17,7 @@ typedef uint16_t __attribute__((may_alias)) lk_half;
 typedef uint16_t lk_half;
 #endif
 
-/* The bits of up to 4 values. A load that follows another takes one cycle less. */
+/* The bits of up to 8 values. A load that follows another takes one cycle less. */
 LK_INLINE void lk_load_words(uint32_t *words, const lk_real *from, int count)
 {
     LK_UNROLL

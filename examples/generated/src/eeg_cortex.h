@@ -18,7 +18,7 @@ typedef uint16_t __attribute__((may_alias)) eeg_half;
 typedef uint16_t eeg_half;
 #endif
 
-/* The bits of up to 4 values. A load that follows another takes one cycle less. */
+/* The bits of up to 8 values. A load that follows another takes one cycle less. */
 EEG_INLINE void eeg_load_words(uint32_t *words, const eeg_real *from, int count)
 {
     EEG_UNROLL
