@@ -17,6 +17,15 @@ LK_INLINE lk_real lk_vector_clip(lk_real a, lk_real limit)
 #endif
 #endif
 
+/* For a function of long loops. Compilers use half of AVX-512's width, which suits short ones. */
+#if defined(__AVX512F__) && defined(__clang__)
+#define LK_WIDE __attribute__((min_vector_width(512)))
+#elif defined(__AVX512F__) && __GNUC__ >= 8
+#define LK_WIDE __attribute__((target("prefer-vector-width=512")))
+#else
+#define LK_WIDE
+#endif
+
 /* Fixed point: lk_mac and lk_mac_high on LK_LANES values at once. */
 #if !defined(LK_FIXED_H)
 #elif defined(__AVX2__)

@@ -18,8 +18,9 @@ import platformdirs
 from numpy._core._multiarray_umath import __cpu_features__
 
 _FLAGS = ["-std=c99", "-O3", "-shared", "-fPIC", "-fno-math-errno"]
+_FLAGS += ["-fwhole-program", "-DENTRY=__attribute__((used))"]  # gcc skips what no entry calls
 if platform.machine().lower() in ("x86_64", "amd64"):
-    _FLAGS += ["-march=native", "-mprefer-vector-width=512"]  # or Intel's get half their width
+    _FLAGS += ["-march=native"]
 
 
 class NoCompilerError(RuntimeError):
@@ -43,9 +44,10 @@ def cache_folder() -> Path:
 
 
 def load(ffi: cffi.FFI, identity: Any, sources: Callable[[], dict[str, str]], fuse: bool) -> Any:
-    """The library made from run.c among the sources. `fuse` allows fused multiply-adds.
+    """The library made from run.c among the sources, with the functions that it marks ENTRY.
 
-    In the cache, a library is named by all that decides its code, and by its own checksum.
+    `fuse` allows fused multiply-adds. In the cache, a library is named by all that decides its
+    code, and by its own checksum.
     """
     command = [*find_compiler(), *_FLAGS, f"-ffp-contract={'fast' if fuse else 'off'}"]
     key = _digest(repr((identity, command, _environment_digest())).encode())
