@@ -50,8 +50,7 @@ class CompiledLoops(Loops):
         products, sums, room = np.zeros((side, side)), np.zeros(side), np.zeros(ROWS * side + 8)
         arrays = products, sums, room, np.ascontiguousarray(rows), origin
         self._library.add_moments(*map(_ffi.from_buffer, arrays), len(rows), size, side)
-        lower = products[:size, :size]
-        return np.where(np.tri(size, dtype=bool), lower, lower.T), sums[:size]
+        return products[:size, :size], sums[:size]
 
     def look_up(self, tables: Array, choices: NDArray[np.bool_], places: Array) -> Array:
         values = np.empty(places.shape, np.float32)
