@@ -184,10 +184,14 @@ def commands() -> Rows:
             line, last = "clean -o out.csv", WRITE
         theirs = [script(name, size, code, last) if peer else None for size in SIZES]
         ours = [command(f"{line} {saved(name, size)}") for size in SIZES]
-        yield [line.partition(" -o")[0], peer, *map(timed, ours, theirs)]
+        yield [line.partition(" -o")[0], peer, *map(timed, ours, theirs, strict=True)]
     script("eeg", "small", FAST_ICA, SAVE)()
     ours = [command(f"apply ica.npz {saved('eeg', size)} -o out.csv") for size in SIZES]
-    yield ["apply", "FastICA", *map(timed, ours, (script("eeg", s, APPLY, WRITE) for s in SIZES))]
+    yield [
+        "apply",
+        "FastICA",
+        *map(timed, ours, (script("eeg", s, APPLY, WRITE) for s in SIZES), strict=True),
+    ]
     yield ["plot", "", *(timed(command(f"plot ica.npz eeg-{s}.csv -o out.png")) for s in SIZES)]
 
 

@@ -30,7 +30,7 @@ class Manifest:
         return json.dumps(asdict(self), indent=2) + "\n"
 
     @classmethod
-    def read(cls, folder: str | PathLike[str]) -> "Manifest":
+    def read(cls, folder: str | PathLike[str]) -> Manifest:
         path = Path(folder) / FILE_NAME
         if not path.is_file():
             raise ValueError(f"{folder} is not a generated folder: it has no {FILE_NAME}")

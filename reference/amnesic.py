@@ -38,7 +38,7 @@ class Amnesic(Settings):
             raise ValueError(f"r must be None or at least 2 samples, got {self.r}")
 
     @classmethod
-    def constant(cls, mu: float) -> "Amnesic":
+    def constant(cls, mu: float) -> Amnesic:
         return cls(n1=0, n2=0, c=mu, r=None)
 
     def mu(self, n: float) -> float:

@@ -263,7 +263,7 @@ def _merge(f: Format, state: State, lobe: int, heir: int, part: slice) -> None:
     half, scale = f.shift(centres[0] - centres[1], -1), scales.min(axis=0)
     widening = f.signal(1) + f.mul(abs(half), scale)
     state["centre"][heir, part] += half
-    state["scale"][heir, part] = list(map(f.div, scale, widening))
+    state["scale"][heir, part] = list(map(f.div, scale, widening, strict=True))
 
 
 def _check_lesson(windows: int) -> None:

@@ -18,7 +18,7 @@ class Signal:
     size: int
     type: np.dtype[Any]
     stage: Any = None
-    reads: tuple["Signal", ...] = ()
+    reads: tuple[Signal, ...] = ()
     buffer: str = ""  # the C array that holds it
 
     def unit(self, f: Format, input_unit: Any = 1) -> Any:
@@ -31,12 +31,12 @@ class Signal:
         return np.array_equal(self.unit(f, 1), self.unit(f, 2))
 
     @property
-    def lineage(self) -> list["Signal"]:
+    def lineage(self) -> list[Signal]:
         """The signals on the way from the input to this one, through each stage's first read."""
         return [*self.reads[0].lineage, self] if self.stage else []
 
     @property
-    def waits_for(self) -> list["Signal"]:
+    def waits_for(self) -> list[Signal]:
         """The signals, given only now and then, that must be due for its stage to run."""
         found = (s for r in self.reads for s in ([r] if r.is_timed else r.waits_for))
         return list(dict.fromkeys(found))

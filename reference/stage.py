@@ -30,7 +30,7 @@ class Verdict(IntEnum):
 class Settings:
     """A frozen dataclass that goes to and from JSON, so that loading never runs stored code."""
 
-    _classes: ClassVar[dict[str, type["Settings"]]] = {}
+    _classes: ClassVar[dict[str, type[Settings]]] = {}
 
     def __init_subclass__(cls) -> None:
         Settings._classes[cls.__name__] = cls

@@ -108,7 +108,7 @@ class AutoCleaner(OneToOneFeatureMixin, Estimator):
             scale = choose_full_scale(recording, apart=False)
         self._adopt(*blank, scale)
 
-    def _unfiltered(self) -> "AutoCleaner":
+    def _unfiltered(self) -> AutoCleaner:
         """Causal filters would distort the evoked responses in a Raw."""
         return clone(self).set_params(**NO_FILTERS)
 

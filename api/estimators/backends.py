@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
-from typing import TypeVar
 
 from lobekit.codegen.fitting import Loops, compiled_loops
 from lobekit.codegen.host import HostPipeline, compiled
@@ -11,7 +10,6 @@ from lobekit.codegen.library import NoCompilerError
 from lobekit.reference.pipeline import Pipeline
 
 Runner = Pipeline | HostPipeline
-Built = TypeVar("Built")
 
 # Pipelines are frozen, and planning one takes longer than a short fit, so equal ones are shared.
 shared_pipeline = lru_cache(maxsize=256)(Pipeline)
@@ -25,7 +23,7 @@ def loops(backend: str) -> Loops:
     return _in_c(backend, compiled_loops) or Loops()
 
 
-def _in_c(backend: str, build: Callable[[], Built]) -> Built | None:
+def _in_c[Built](backend: str, build: Callable[[], Built]) -> Built | None:
     if backend not in ("auto", "c", "numpy"):
         raise ValueError(f"backend must be auto, c or numpy, got {backend!r}")
     if backend == "numpy":

@@ -59,7 +59,7 @@ def _encode(
     seconds: str,
 ) -> None:
     width, padding, top = len(names), -spool.rows % length, 1 << (8 * depth - 1)
-    lows, highs = zip(*map(_physical_range, names, *spool.ranges()), strict=True)
+    lows, highs = zip(*map(_physical_range, names, *spool.ranges(), strict=True), strict=True)
     general = [
         ("\xffBIOSEMI" if depth == 3 else "0", 8),
         ("X X X X", 80),

@@ -60,14 +60,14 @@ class Labels:
         return json.dumps({"lobekit": asdict(self)})
 
     @classmethod
-    def from_json(cls, text: str, width: int) -> "Labels | None":
+    def from_json(cls, text: str, width: int) -> Labels | None:
         """None for another program's text, or for labels that no longer fit the file."""
         try:
             kept = json.loads(text)["lobekit"]
             names, units = ([str(x) for x in kept[key]] for key in ("channels", "units"))
             rate = kept["rate"] and float(kept["rate"])
             scale = float(kept.get("scale", 1))
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except ValueError, TypeError, KeyError, RecursionError:
             return None
         return cls(names, units, rate, scale) if len(names) == len(units) == width else None
 

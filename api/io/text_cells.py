@@ -45,7 +45,7 @@ def stamp(cell: str) -> float:
     try:
         date, hours, minutes, seconds = STAMP.findall(cell.replace(",", "."))[0]
         day = (datetime.fromisoformat(date) - datetime(1970, 1, 1)).days if date else 0
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return math.nan
     return day * 86_400 + int(hours or 0) * 3600 + int(minutes) * 60 + float(seconds)
 

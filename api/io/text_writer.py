@@ -17,7 +17,7 @@ from lobekit.io.text_cells import is_unit, needs_escape
 @contextmanager
 def writer(path: Path, labels: Labels) -> Iterator[Write]:
     delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-    header = list(map(_heading, labels.channels, labels.units))
+    header = list(map(_heading, labels.channels, labels.units, strict=True))
     clock = "elapsed (s)" if "time" in labels.channels else "time (s)"
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter)
     written = 0
