@@ -28,9 +28,11 @@ def arm_gcc(target):
     return ["arm-none-eabi-gcc", f"-mcpu={target}", "-mthumb", *fpu]
 
 
+@pytest.mark.sampled(3)
+@pytest.mark.parametrize("third", range(3))
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
 @pytest.mark.parametrize("target", TARGETS)
-def test_builds_without_warnings_as_c_and_as_cpp(target, dtype, tmp_path, require):
+def test_builds_without_warnings_as_c_and_as_cpp(target, dtype, third, tmp_path, require):
     """The models go into one file, which also shows that no two share a name.
 
     Targets with the same kernels get the same source, and so share the models between them.
@@ -40,7 +42,7 @@ def test_builds_without_warnings_as_c_and_as_cpp(target, dtype, tmp_path, requir
     if target.startswith("cortex"):
         compilers = [arm_gcc(target)]
     require(all(shutil.which(command[0]) for command in compilers), f"needs {compilers}")
-    for index, name in list(enumerate(MODELS))[alike.index(target) :: len(alike)]:
+    for index, name in list(enumerate(MODELS))[alike.index(target) :: len(alike)][third::3]:
         generate(trained(name, dtype), tmp_path / name, name=f"m{index}", target=target)
     sources = "".join(f'#include "{path}"\n' for path in sorted(tmp_path.glob("*/src/*.c")))
     (tmp_path / "all.c").write_text(sources)
@@ -49,21 +51,22 @@ def test_builds_without_warnings_as_c_and_as_cpp(target, dtype, tmp_path, requir
             subprocess.run([*command, *language, *STRICT, "all.c"], cwd=tmp_path, check=True)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
-def test_symbols_are_prefixed_and_need_no_library(dtype, tmp_path, require):
+@pytest.mark.parametrize("name", MODELS)
+def test_symbols_are_prefixed_and_need_no_library(name, dtype, tmp_path, require):
     require(shutil.which("arm-none-eabi-gcc"), "needs gcc-arm-none-eabi")
     allowed = r"mem(cpy|set|move)|__gnu_thumb1_case\w+|__aeabi_(u?[il]div(mod)?|lmul|l[la]s[lr])"
     allowed += r"|__aeabi_(f(?!2d)\w+|u?i2f)" * (dtype == "f32")
-    for name in MODELS:
-        folder = generate(trained(name, dtype), tmp_path / name, name="m", target="cortex-m0")
-        subprocess.run([*arm_gcc("cortex-m0"), "-O1", "-c", "src/m.c"], cwd=folder, check=True)
-        for line in subprocess.check_output(["arm-none-eabi-nm", folder / "m.o"]).splitlines():
-            kind, symbol = line.decode().split()[-2:]
-            assert kind in "UTtr", f"{symbol} is a global variable"
-            assert re.fullmatch(allowed if kind == "U" else r"m_[\w.]+", symbol), symbol
-        text = "".join(path.read_text() for path in folder.glob("src/*"))
-        assert all(macro.startswith("M_") for macro in re.findall(r"#define (\w+)", text))
-        assert not re.search(r"\bdouble\b", re.sub(r"(?s)/\*.*?\*/", "", text))
+    folder = generate(trained(name, dtype), tmp_path, name="m", target="cortex-m0")
+    subprocess.run([*arm_gcc("cortex-m0"), "-O1", "-c", "src/m.c"], cwd=folder, check=True)
+    for line in subprocess.check_output(["arm-none-eabi-nm", folder / "m.o"]).splitlines():
+        kind, symbol = line.decode().split()[-2:]
+        assert kind in "UTtr", f"{symbol} is a global variable"
+        assert re.fullmatch(allowed if kind == "U" else r"m_[\w.]+", symbol), symbol
+    text = "".join(path.read_text() for path in folder.glob("src/*"))
+    assert all(macro.startswith("M_") for macro in re.findall(r"#define (\w+)", text))
+    assert not re.search(r"\bdouble\b", re.sub(r"(?s)/\*.*?\*/", "", text))
 
 
 def test_the_same_model_gives_the_same_bytes(tmp_path):

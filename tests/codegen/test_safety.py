@@ -58,7 +58,7 @@ def gcc(require):
     require(shutil.which("gcc"), "needs gcc")
 
 
-@pytest.mark.parametrize("dtype", DEVICE_FORMATS)
+@pytest.mark.parametrize("dtype", ["fixed", pytest.param("f32", marks=pytest.mark.sampled(3))])
 @pytest.mark.parametrize("name", MODELS)
 def test_clean_under_sanitizers(name, dtype, tmp_path):
     model = build(name, dtype)

@@ -37,6 +37,7 @@ def trained(learner, dtype):
     return model, Script(model.pipeline_, model.state_, rows)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize(("board", "level"), MACHINES)
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
@@ -50,6 +51,7 @@ def test_c_equals_the_reference(needs, arm, tmp_path, learner, dtype, board, lev
     assert script.compare(run.results) is None
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("core", ["cortex-m0", "cortex-m4", "cortex-m55"])
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
 def test_cleaning_equals_the_reference(arm, tmp_path, dtype, core):

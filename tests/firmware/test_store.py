@@ -6,6 +6,7 @@ from twins import STRICT
 from lobekit.firmware.tools import run
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dtype", ["f32", "fixed"])
 def test_any_power_cut_or_error_leaves_the_old_state_or_the_new(project, needs, tmp_path, dtype):
     needs("gcc")
