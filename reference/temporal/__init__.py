@@ -92,9 +92,10 @@ class Temporal(Unmixer):
         state["loudness"][-1] += f.scale(power, f.rate(1 / BLOCK))
 
         c = int(state["along"]) % self.inputs
-        stuck = phase == 0 and self._open_turn(f, state, c)
+        if phase == 0:
+            self._open_turn(f, state, c)
         widened = phase == SPARE_PHASE and self._tend(f, state, x, loud)
-        if (stuck or widened) and not self.whole:
+        if widened and not (young or self.whole):
             return Verdict.CHANGED
         for n in range(self.gathered_by(phase), self.gathered_by(phase + 1)):
             i = (c + n) % self.inputs
@@ -117,8 +118,8 @@ class Temporal(Unmixer):
         noise = f.shift(earlier, self.dither_shift(f))
         return f.tally(y, (-noise if random >> 31 else noise, f.wide(state["columns"][j])))
 
-    def _open_turn(self, f: Format, state: State, c: int) -> bool:
-        """Output c forgets, and is described anew. True if it is stuck."""
+    def _open_turn(self, f: Format, state: State, c: int) -> None:
+        """Output c forgets, and is described anew."""
         if c == 0 and not memory.is_shrinking(f, state):
             if wander.ends_epoch(f, state):
                 state["news"] = min(sources.news(f, state, i) for i in range(self.inputs))
@@ -127,22 +128,21 @@ class Temporal(Unmixer):
         memory.fade(f, state, c)
         sources.predict(f, state, c)
         sources.lean(f, state, c)
-        stuck = memory.grow(f, state, c, self.longest_memory)
+        memory.grow(f, state, c, self.longest_memory)
         if wander.ends_epoch(f, state):
             kept = wander.close_epoch(f, state, c)
-            if not self.whole:
+            if not self.whole and state["strain"] >= 0:  # steps agree during a pause too
                 memory.remember(f, state, c, f.mul(f.wide(state["memory"][c]), kept))
         steering.rescale(f, state, c, memory.is_young(f, state))
-        return stuck
 
     def _tend(self, f: Format, state: State, x: Values, loud: int) -> bool:
-        """Look after one column. True if the input has gained a dimension too late to learn it."""
+        """Look after one column. True if the input has gained a dimension."""
         j = int(state["turn"]) % self.inputs
         state["typical"][j] = x[j]  # dither that followed the present sample would mix with it
         self.maintain(f, state, x, loud)
         if widened := state["restraint"] == 1:
             state["restraint"] = 0
-        return bool(widened and memory.is_mature(f, state))
+        return bool(widened)
 
     def _begin(self, f: Format, state: State) -> None:
         memory.remember(f, state, slice(None), f.signal(0))

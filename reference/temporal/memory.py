@@ -10,12 +10,9 @@ from lobekit.reference.temporal.wander import SCALE, UNIT
 FIRST = 7
 YOUNG = 24  # up to this age, a loud output is the matrix's own fault
 SEARCHING = 200  # a memory stays below this while its error is over UNSURE
-MATURE = 800  # by this age, every output should have found something
 
 AMNESIA, UNSURE = 7, 0.55  # at an error of UNSURE radians, half of the amnesia applies
 INFANCY, FAINT = 16, 0.375  # a memory stays below INFANCY while its output is fainter than FAINT
-DEAD = 2**-9  # a memory shrinks while its output is fainter than this, unless all are
-STUCK = 2**-5  # a mature learner starts over if an output is fainter, and has no memory
 
 
 def shortest(k: int) -> float:
@@ -39,10 +36,6 @@ def is_shrinking(f: Format, state: State) -> bool:
     return is_young(f, state) and bool(state["loudness"][1] > f.signal(1))
 
 
-def is_mature(f: Format, state: State) -> bool:
-    return bool(state["age"] > _time(f, state, MATURE))
-
-
 def remember(f: Format, state: State, outputs: int | slice, memory: Values) -> None:
     state["memory"][outputs] = max(memory, f.signal(shortest(len(state["memory"]))))
 
@@ -59,25 +52,17 @@ def fade(f: Format, state: State, c: int) -> None:
         state[name][:, c] = f.tally(old, (old, -lost))
 
 
-def grow(f: Format, state: State, c: int, longest: float) -> bool:
-    """While an output is unsure, what it gathers is weighted wrongly and is best forgotten.
-
-    True if it has all but vanished, and has long failed to keep a memory.
-    """
+def grow(f: Format, state: State, c: int, longest: float) -> None:
+    """While an output is unsure, what it gathers is weighted wrongly and is best forgotten."""
     memory, variances = f.wide(state["memory"][c]), f.wide(state["variance"])
     added, searching = round_time(f, state), _time(f, state, SEARCHING)
     # Once some source is found, the others must remember it, though it be rare.
     unsure = f.signal(SCALE * UNSURE**2)
     variance = min(variances[c], max(f.shift(variances.min(), 2), f.shift(unsure, -2)))
     peak = abs(f.wide(state["past"][c, AHEAD:ARRIVING])).max() * f.short(1)
-    others = state["loudness"][1]
-    if peak < min(f.signal(DEAD), others):  # only its past keeps it from growing
-        memory -= f.shift(memory, -3)
-    elif variance > unsure and memory > searching:
+    if variance > unsure and memory > searching:
         memory -= added  # it has found nothing, and stays ready for what may come
     elif peak >= f.signal(FAINT) or memory >= _time(f, state, INFANCY):
         doubt = f.div(variance, variance + unsure)
         memory += f.div(added, f.signal(1) + f.mul(doubt, f.signal(AMNESIA)))
     remember(f, state, c, min(memory, f.signal(longest)))
-    faint = 0 < peak < min(f.signal(STUCK), others)
-    return bool(faint and memory < searching and is_mature(f, state))

@@ -16,6 +16,7 @@ SCALE = 2**SCALE_BITS
 
 EPOCH = 1 / 6  # of the age, until it reaches the span
 SPAN = 1024  # samples of white outputs, and up to five times as many of smooth ones
+SHORTEST = 256  # samples: the epochs of a younger learner agree because it is still converging
 CHANCE = 0.1  # the agreement between epochs that noise reaches, beside what few outputs add
 HASTE = 40  # of the memory, 1 / (1 + HASTE excess^2) is kept for an excess over that
 TRUSTED = 0.06  # radians: the mean error under which outputs count as converged
@@ -63,7 +64,7 @@ def close_epoch(f: Format, state: State, i: int) -> Values:
         alike = signed_div(f, f.dot(now, before, SCALE_BITS), usual)
         state["agreement"] += f.scale(alike - f.wide(state["agreement"]), f.rate(0.5 / len(now)))
     excess = f.wide(state["agreement"]) - f.signal(chance(len(now)))
-    if excess <= 0 or epoch < span(f, state):
+    if excess <= 0 or epoch < f.signal(SHORTEST / UNIT):
         return f.signal(1)
     return f.div(f.signal(1), f.signal(1) + f.mul(f.mul(excess, excess), f.signal(HASTE)))
 

@@ -198,6 +198,26 @@ def test_recovers_by_itself(model, fault, before):
     assert error_ratio(model, spoil) < 2
 
 
+def test_a_lead_that_stops_humming_gives_its_component_back(model):
+    def spoil(x):
+        hum = 1e5 * np.sin(1.257 * np.arange(len(x)))
+        return np.concatenate([x[::-1] + np.outer(hum, FIRST), x])
+
+    assert error_ratio(model, spoil) < 2
+
+
+@pytest.mark.parametrize("paused", [1, 3, K])
+def test_sources_may_pause_for_fifteen_seconds(model, paused):
+    random = np.random.default_rng(0)
+    sources, mixing = random.laplace(size=(N + 8000, K)), random.normal(size=(K, K))
+    sources[N : N + 15 * 250, :paused] = 0
+    samples = random.normal(sources @ mixing.T, 1e-3)
+    before = one_pass(model.set_params(full_scale=200), samples[:N]).components_ @ mixing
+    assert restarts(model, samples[N:], 30) == 0
+    assert abs(model.components_ @ mixing - before).max() < 0.25 * abs(before).max()
+    assert angle_error(model.components_, mixing) < 0.04
+
+
 @pytest.mark.parametrize("gains", [(1, 100), (100, 1)])
 def test_a_lasting_change_of_gain_is_followed(model, gains):
     assert error_ratio(model, lambda x: np.concatenate([gains[0] * x[::-1], gains[1] * x])) < 2
