@@ -54,10 +54,8 @@ def body_mixture() -> tuple[Array, Array]:
 
     Returns 80 seconds of samples at `BODY_RATE`, and the mixing matrix.
     """
-    seconds, mixing = (
-        80,
-        np.array([[9, 20, 12, -6], [14, -12, 16, 9], [-10, 9, 7, 18], [16, 8, -14, 11]]),
-    )
+    seconds = 80
+    mixing = np.array([[9.0, 20, 12, -6], [14, -12, 16, 9], [-10, 9, 7, 18], [16, 8, -14, 11]])
     random, time = np.random.default_rng(0), np.arange(BODY_RATE * seconds) / BODY_RATE
 
     def pulses(gap: float, jitter: float, width: float) -> Array:

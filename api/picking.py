@@ -59,7 +59,7 @@ def beating_at(model: Learner, X: ArrayLike, low: float, high: float) -> list[in
 
 def beat_rate(component: ArrayLike, sample_rate: float) -> tuple[float, float]:
     """Beats a minute, and their regularity from 0 to 1, by the envelope's autocorrelation."""
-    power = np.square(component, dtype=np.float64)
+    power = np.asarray(component, np.float64) ** 2
     window = round(WINDOW_SECONDS * sample_rate)
     if len(power) < window:
         raise ValueError(f"a beat rate needs {WINDOW_SECONDS} seconds of signal")

@@ -83,7 +83,7 @@ class Rows(ExitStack):
         run = max(self._block_rows // RUNS, 1) if self._spool else self.count
         firsts = self._random.permutation(np.arange(0, self.count, run))
         for some in np.array_split(firsts, -(-len(firsts) // RUNS)):
-            block = np.concatenate([self._read(first, run) for first in some])
+            block = np.concatenate([self._read(first, run) for first in some.tolist()])
             yield block.take(self._random.permutation(len(block)), axis=0)
 
     def learn(self) -> None:
