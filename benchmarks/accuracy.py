@@ -101,7 +101,8 @@ def scalp() -> Array:
     return np.roll(filtered(recording.data[:19_900], 160, 40), -first, axis=1)
 
 
-def families() -> Iterator[tuple[str, int, Draw]]:
+def pools() -> dict[str, Array]:
+    """Each kind of real source, as columns."""
     wearers = [np.load(path)["counts"] for path in sorted(DATA.glob("eeg/muse/*.npz"))[10:]]
     hearts = [read(DATA / f"fecg/set-a/a{n}.hea").data for n in (21, 23, 25, 35, 41, 49)]
     speeds = np.load(DATA / "fan" / "speeds.npz")
@@ -109,15 +110,21 @@ def families() -> Iterator[tuple[str, int, Draw]]:
     ecg = np.hstack([filtered(np.nan_to_num(x), 1000, 100)[::4] for x in hearts])
     fan = np.hstack([speeds[name][:500].reshape(-1, 3) for name in ("medium", "low_unbalanced")])
     voices = np.vstack([read(path).data for path in sorted(DATA.glob("audio/*.wav"))])
-    for name, rate, pool, sizes in (
-        ("EEG", 160, scalp(), ((8, 60), (16, 120))),
-        ("headband", 256, headband, ((4, 60), (8, 60))),
-        ("ECG", 250, ecg, ((4, 30), (8, 30))),
-        ("fan", 200, fan, ((4, 50),)),
-        ("speech", 16_000, voices, ((3, 2),)),
+    return {"EEG": scalp(), "headband": headband, "ECG": ecg, "fan": fan, "speech": voices}
+
+
+def families() -> Iterator[tuple[str, int, Draw]]:
+    found = pools()
+    for name, rate, sizes in (
+        ("EEG", 160, ((8, 60), (16, 120))),
+        ("headband", 256, ((4, 60), (8, 60))),
+        ("ECG", 250, ((4, 30), (8, 30))),
+        ("fan", 200, ((4, 50),)),
+        ("speech", 16_000, ((3, 2),)),
     ):
         for k, seconds in sizes:
-            yield f"{k} of {name}, {seconds} s", rate, partial(excerpts, pool, k, seconds * rate)
+            draw = partial(excerpts, found[name], k, seconds * rate)
+            yield f"{k} of {name}, {seconds} s", rate, draw
     yield "sine, square and sawtooth", 250, waves
     yield "4 like tones", 200, tones
 

@@ -742,6 +742,7 @@ EEG_INLINE void eeg_temporal_lean(eeg_temporal_state *m, int c)
 #define EEG_TEMPORAL_OLDEST 1610612736 /* 1536 */
 #define EEG_TEMPORAL_SCALE 67108864 /* 64 */
 #define EEG_TEMPORAL_SPAN 16777216 /* 16 */
+#define EEG_TEMPORAL_SHORTEST_EPOCH 4194304 /* 4 */
 #define EEG_TEMPORAL_CHANCE 314573 /* 0.3 */
 #define EEG_TEMPORAL_TRUSTED 251658 /* 0.24 */
 #define EEG_TEMPORAL_VOTE 268435456 /* 0.125 */
@@ -773,7 +774,7 @@ static eeg_real eeg_temporal_close_epoch(eeg_temporal_state *m, int i)
         now[j] = 0;
     }
     const eeg_real excess = m->agreement - EEG_TEMPORAL_CHANCE;
-    if (excess <= 0 || m->epoch < eeg_div(EEG_TEMPORAL_SPAN, m->news))
+    if (excess <= 0 || m->epoch < EEG_TEMPORAL_SHORTEST_EPOCH)
         return EEG_ONE;
     return eeg_div(EEG_ONE, EEG_ONE + eeg_mul(eeg_mul(excess, excess), EEG_TEMPORAL_HASTE));
 }
@@ -781,14 +782,11 @@ static eeg_real eeg_temporal_close_epoch(eeg_temporal_state *m, int i)
 /* A round gives every output one turn. */
 #define EEG_TEMPORAL_AMNESIA 7340032 /* 7 */
 #define EEG_TEMPORAL_FAINT 393216 /* 0.375 */
-#define EEG_TEMPORAL_DEAD 2048 /* 0.001953 */
-#define EEG_TEMPORAL_STUCK 32768 /* 0.03125 */
 #define EEG_TEMPORAL_UNSURE 20300431 /* 19.36 */
 #define EEG_TEMPORAL_ROUND 524288 /* 0.5 */
 #define EEG_TEMPORAL_YOUNG 1572864 /* 1.5 */
 #define EEG_TEMPORAL_INFANCY 1048576 /* 1 */
 #define EEG_TEMPORAL_SEARCHING 13107200 /* 12.5 */
-#define EEG_TEMPORAL_MATURE 52428800 /* 50 */
 #define EEG_TEMPORAL_SHORTEST 458752 /* 0.4375 */
 #define EEG_TEMPORAL_LONGEST 1073741824 /* 1024 */
 
@@ -817,9 +815,8 @@ EEG_INLINE void eeg_temporal_fade(eeg_temporal_state *m, int c)
     eeg_temporal_shrink(m->autocorrelations, EEG_TEMPORAL_ORDER + 1, c, lost);
 }
 
-/* While an output is unsure, what it gathers is weighted wrongly and is best forgotten.
- * Returns 1 if it has all but vanished, and has long failed to keep a memory. */
-EEG_INLINE int eeg_temporal_grow(eeg_temporal_state *m, int c)
+/* While an output is unsure, what it gathers is weighted wrongly and is best forgotten. */
+EEG_INLINE void eeg_temporal_grow(eeg_temporal_state *m, int c)
 {
     eeg_real memory = m->memory[c], surest = m->variance[0], peak = 0;
     EEG_UNROLL
@@ -830,34 +827,31 @@ EEG_INLINE int eeg_temporal_grow(eeg_temporal_state *m, int c)
         peak = eeg_max(peak, eeg_abs(m->past[c][t]) * EEG_TEMPORAL_UNIT);
     /* Once some source is found, the others must remember it, though it be rare. */
     const eeg_real variance = eeg_min(m->variance[c], eeg_max(eeg_shift(surest, 2), eeg_shift(EEG_TEMPORAL_UNSURE, -2)));
-    if (peak < eeg_min(EEG_TEMPORAL_DEAD, m->loudness[1])) { /* only its past keeps it from growing */
-        memory -= eeg_shift(memory, -3);
-    } else if (variance > EEG_TEMPORAL_UNSURE && memory > EEG_TEMPORAL_SEARCHING) {
+    if (variance > EEG_TEMPORAL_UNSURE && memory > EEG_TEMPORAL_SEARCHING) {
         memory -= EEG_TEMPORAL_ROUND; /* it has found nothing, and stays ready for what may come */
     } else if (peak >= EEG_TEMPORAL_FAINT || memory >= EEG_TEMPORAL_INFANCY) {
         const eeg_real doubt = eeg_div(variance, variance + EEG_TEMPORAL_UNSURE);
         memory += eeg_div(EEG_TEMPORAL_ROUND, EEG_ONE + eeg_mul(doubt, EEG_TEMPORAL_AMNESIA));
     }
     eeg_temporal_remember(m, c, eeg_min(memory, EEG_TEMPORAL_LONGEST));
-    const int faint = peak > 0 && peak < eeg_min(EEG_TEMPORAL_STUCK, m->loudness[1]);
-    return faint && memory < EEG_TEMPORAL_SEARCHING && m->age > EEG_TEMPORAL_MATURE;
 }
 
 /* The outputs' level is summed over each watch, and compared with what they have learned. */
 #define EEG_TEMPORAL_ODD 3145728 /* 3 */
 #define EEG_TEMPORAL_ODD_AT_LEAST 16384 /* 0.01562 */
 #define EEG_TEMPORAL_ODD_AT_MOST 629146 /* 0.6 */
-#define EEG_TEMPORAL_PAUSE 786432 /* 0.75 */
 #define EEG_TEMPORAL_FIRST_USUAL 262144 /* 0.25 */
 #define EEG_TEMPORAL_PATIENCE 3145728 /* 3 */
 #define EEG_TEMPORAL_TOLERANCE 209715200 /* 200 */
+#define EEG_TEMPORAL_PAUSE 16777216 /* 16 */
+#define EEG_TEMPORAL_HUSHED_BITS 3
 #define EEG_TEMPORAL_USUAL_WATCHES 90
 #define EEG_TEMPORAL_SHOCK_HALVINGS 2
 #define EEG_TEMPORAL_REST 16
 #define EEG_TEMPORAL_WATCH 256
 #define EEG_TEMPORAL_LONGEST_REST 12288
 
-/* The odd watches that it takes to start over: more, the more the level varies by itself. */
+/* The loud watches that it takes to start over: more, the more the level varies by itself. */
 EEG_INLINE eeg_real eeg_temporal_patience(const eeg_temporal_state *m)
 {
     return EEG_TEMPORAL_PATIENCE + eeg_mul(m->usual, EEG_TEMPORAL_TOLERANCE);
@@ -867,9 +861,12 @@ EEG_INLINE eeg_real eeg_temporal_patience(const eeg_temporal_state *m)
 EEG_RARE void eeg_temporal_judge(eeg_temporal_state *m)
 {
     eeg_real level = 0, expected = 0;
+    int hushed = 0;
     for (int i = 0; i < 4; i++) {
+        const eeg_real learned = m->size[i] + (EEG_ONE - m->inside[i]);
+        hushed |= m->levels[i] < eeg_shift(learned - EEG_TEMPORAL_ODD_AT_LEAST, -EEG_TEMPORAL_HUSHED_BITS);
         level += m->levels[i];
-        expected += m->size[i] + (EEG_ONE - m->inside[i]);
+        expected += learned;
         m->levels[i] = 0;
     }
     const eeg_real departure = eeg_signed_div(level - expected, level + expected + EEG_TEMPORAL_ODD_AT_LEAST);
@@ -877,14 +874,14 @@ EEG_RARE void eeg_temporal_judge(eeg_temporal_state *m)
     const eeg_real smooth = EEG_ONE - m->news, least = EEG_TEMPORAL_ODD_AT_LEAST + eeg_shift(eeg_mul(smooth, smooth), -2);
     const eeg_real odd = eeg_min(eeg_max(eeg_mul(m->usual, EEG_TEMPORAL_ODD), least), EEG_TEMPORAL_ODD_AT_MOST);
     if (departure > odd)
-        m->strain += EEG_ONE;
-    else if (departure < -odd && !m->rest)
-        m->strain -= departure < -EEG_TEMPORAL_PAUSE ? EEG_SIGNAL(0.25) : EEG_ONE;
+        m->strain = eeg_max(m->strain, 0) + EEG_ONE;
+    else if ((departure < -odd || hushed) && !m->rest)
+        m->strain -= EEG_ONE;
     else
-        m->strain -= eeg_clip(m->strain, EEG_ONE);
+        m->strain = eeg_max(m->strain - EEG_ONE, 0);
     m->tick = 0;
 
-    if (eeg_abs(m->strain) < EEG_SIGNAL(2) && departure > -EEG_TEMPORAL_PAUSE) {
+    if (eeg_abs(m->strain) < EEG_SIGNAL(2) && !hushed) {
         m->watches += m->watches < EEG_TEMPORAL_USUAL_WATCHES;
         m->usual += eeg_scale(eeg_min(eeg_abs(departure), odd) - m->usual, eeg_ratio(3, (eeg_real)(m->watches + 5)));
     }
@@ -918,7 +915,7 @@ EEG_INLINE int eeg_temporal_sees_change(eeg_state *s, const eeg_real *y, uint32_
         return 0;
     eeg_temporal_settle(s);
     eeg_temporal_judge(m);
-    return eeg_abs(m->strain) > eeg_temporal_patience(m) || rest > EEG_TEMPORAL_LONGEST_REST;
+    return m->strain < -EEG_TEMPORAL_PAUSE || m->strain > eeg_temporal_patience(m) || rest > EEG_TEMPORAL_LONGEST_REST;
 }
 
 /* How many outputs have gathered after so many samples of a block.
@@ -961,8 +958,8 @@ EEG_INLINE void eeg_temporal_dither(eeg_temporal_state *m, const eeg_real *y, ee
         half[i] = eeg_shift(eeg_tally(y[i], noise, column[i]), -1);
 }
 
-/* Output c forgets, and is described anew. Returns 1 if it is stuck. */
-static EEG_APART int eeg_temporal_open_turn(eeg_temporal_state *m, int c)
+/* Output c forgets, and is described anew. */
+static EEG_APART void eeg_temporal_open_turn(eeg_temporal_state *m, int c)
 {
     /* A new W is too loud on purpose. Its age counts from when it no longer is. */
     const int shrinking = m->age < EEG_TEMPORAL_YOUNG && m->loudness[1] > EEG_ONE;
@@ -979,11 +976,13 @@ static EEG_APART int eeg_temporal_open_turn(eeg_temporal_state *m, int c)
     eeg_temporal_fade(m, c);
     eeg_temporal_predict(m, c);
     eeg_temporal_lean(m, c);
-    const int stuck = eeg_temporal_grow(m, c);
-    if (eeg_temporal_ends_epoch(m))
-        eeg_temporal_remember(m, c, eeg_mul(m->memory[c], eeg_temporal_close_epoch(m, c)));
+    eeg_temporal_grow(m, c);
+    if (eeg_temporal_ends_epoch(m)) {
+        const eeg_real kept = eeg_temporal_close_epoch(m, c);
+        if (m->strain >= 0) /* steps agree during a pause too */
+            eeg_temporal_remember(m, c, eeg_mul(m->memory[c], kept));
+    }
     eeg_temporal_rescale_output(m, c, m->age < EEG_TEMPORAL_YOUNG);
-    return stuck;
 }
 
 static EEG_APART void eeg_temporal_close_turn(eeg_state *s, int c)
@@ -994,7 +993,7 @@ static EEG_APART void eeg_temporal_close_turn(eeg_state *s, int c)
     s->temporal.along = c < 3 ? (uint32_t)c + 1 : 0;
 }
 
-/* Looks after one column. Returns 1 if the input has gained a dimension too late to learn it. */
+/* Looks after one column. Returns 1 if the input has gained a dimension. */
 static EEG_APART int eeg_temporal_tend(eeg_state *s, const eeg_real *x, int loud)
 {
     eeg_temporal_state *m = &s->temporal;
@@ -1004,7 +1003,7 @@ static EEG_APART int eeg_temporal_tend(eeg_state *s, const eeg_real *x, int loud
     if (m->restraint != 1)
         return 0;
     m->restraint = 0;
-    return m->age > EEG_TEMPORAL_MATURE;
+    return 1;
 }
 
 EEG_RARE void eeg_temporal_begin(eeg_temporal_state *m)
@@ -1041,9 +1040,9 @@ EEG_INLINE eeg_verdict eeg_temporal_learn(eeg_state *s, const eeg_real *x, const
     m->loudness[2] += eeg_scale(power, EEG_RATE(0.125));
 
     const int c = (int)m->along;
-    if (m->phase == 0 && eeg_temporal_open_turn(m, c))
-        return EEG_CHANGED;
-    if (m->phase == EEG_TEMPORAL_SPARE_PHASE && eeg_temporal_tend(s, x, loud))
+    if (m->phase == 0)
+        eeg_temporal_open_turn(m, c);
+    if (m->phase == EEG_TEMPORAL_SPARE_PHASE && eeg_temporal_tend(s, x, loud) && !young)
         return EEG_CHANGED;
     if (++m->phase == EEG_TEMPORAL_BLOCK)
         eeg_temporal_close_turn(s, c);

@@ -22,7 +22,7 @@ extern "C" {
 #define EEG_SAMPLE_RATE 250 /* in hertz */
 #define EEG_CHECKPOINT_BYTES 1140
 #define EEG_FINGERPRINT UINT32_C(0x0F74BCA6) /* of the sizes, settings and scale */
-#define EEG_RULES UINT32_C(0x1AAAF942) /* of the learning rules and their constants */
+#define EEG_RULES UINT32_C(0xA99E8BC1) /* of the learning rules and their constants */
 #define EEG_INPUT_ONE 1.0f /* counts in one unit of the training data */
 #define EEG_OUTPUT_ONE 1.048576e+06f /* the output that Python reports as 1 */
 
