@@ -47,6 +47,6 @@ class SelfTest:
         factors = np.full(self.rows * self._pipeline.inputs, self.MULTIPLIER, np.uint32)
         even = (np.cumprod(factors, dtype=np.uint32) >> 25).astype(np.int32) - 64
         sources = even * abs(even)
-        samples = (2 * sources + np.append(0, sources[:-1])).reshape(self.rows, -1)
+        samples = (2 * sources + np.pad(sources[:-1], (1, 0))).reshape(self.rows, -1)
         samples[self.flat] = 0
         return samples.astype(self._pipeline.input_type)

@@ -78,7 +78,7 @@ def steer(f: Format, state: State, c: int) -> None:
     past = past + f.scale(past[c], steps[:, None])
     state["columns"] = saturate(columns, COLUMN_BITS + 3) if f.fixed else columns
     state["past"][:, :ARRIVING] = saturate(past, SHORT_WIDTH) if f.fixed else past
-    state["loudness"] = np.append(state["loudness"][1:], f.signal(0))
+    state["loudness"] = (*state["loudness"][1:], 0)
 
     # An output that must grow quickly was louder before, and that past is not magnified with it.
     steps[c] = min(steps[c], f.rate(LONGEST_STEP))
