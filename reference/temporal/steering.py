@@ -1,7 +1,5 @@
 """Iterative source steering (Scheibler and Ono, 2020), with a Newton step for each pair."""
 
-import numpy as np
-
 from lobekit.reference.formats import (
     RATE_BITS,
     SHORT_WIDTH,
