@@ -29,19 +29,28 @@ LK_INLINE lk_real lk_vector_clip(lk_real a, lk_real limit)
 /* Fixed point: lk_mac and lk_mac_high on LK_LANES values at once. */
 #if !defined(LK_FIXED_H)
 #elif defined(__AVX2__)
-#include <immintrin.h>
 
+/* The compilers' own vectors and builtins, since immintrin.h takes longer to compile than a model. */
 #define LK_LANES 8
-typedef __m256i lk_lanes;
-typedef struct { __m256i even, odd; } lk_sums;
+typedef int32_t lk_lanes __attribute__((vector_size(32), aligned(4), may_alias));
+typedef int64_t lk_longs __attribute__((vector_size(32)));
+typedef uint64_t lk_pairs __attribute__((vector_size(32)));
+typedef struct { lk_longs even, odd; } lk_sums;
 
-LK_INLINE lk_lanes lk_lanes_of(int32_t a) { return _mm256_set1_epi32(a); }
-LK_INLINE lk_lanes lk_lanes_at(const int32_t *a) { return _mm256_loadu_si256((const __m256i *)(const void *)a); }
-LK_INLINE void lk_lanes_store(int32_t *to, lk_lanes a) { _mm256_storeu_si256((__m256i *)(void *)to, a); }
+LK_INLINE lk_lanes lk_lanes_of(int32_t a)
+{
+    const lk_lanes lanes = {a, a, a, a, a, a, a, a};
+    return lanes;
+}
+
+LK_INLINE lk_lanes lk_lanes_at(const int32_t *a) { return *(const lk_lanes *)a; }
+LK_INLINE void lk_lanes_store(int32_t *to, lk_lanes a) { *(lk_lanes *)to = a; }
+LK_INLINE lk_lanes lk_lanes_odd(lk_lanes a) { return (lk_lanes)((lk_pairs)a >> 32); }
 
 LK_INLINE lk_sums lk_sums_of(int64_t a)
 {
-    const lk_sums sums = {_mm256_set1_epi64x(a), _mm256_set1_epi64x(a)};
+    const lk_longs longs = {a, a, a, a};
+    const lk_sums sums = {longs, longs};
     return sums;
 }
 
@@ -49,22 +58,21 @@ LK_INLINE int64_t lk_sums_lane(lk_sums sums, int i) { return (i & 1 ? sums.odd :
 
 LK_INLINE int64_t lk_sums_total(lk_sums sums)
 {
-    const __m256i four = sums.even + sums.odd;
-    const __m128i two = _mm256_castsi256_si128(four) + _mm256_extracti128_si256(four, 1);
-    return two[0] + two[1];
+    const lk_longs four = sums.even + sums.odd;
+    return (four[0] + four[2]) + (four[1] + four[3]);
 }
 
 LK_INLINE lk_sums lk_lanes_mac(lk_sums sums, lk_lanes a, lk_lanes b)
 {
-    sums.even += _mm256_mul_epi32(a, b);
-    sums.odd += _mm256_mul_epi32(_mm256_srli_epi64(a, 32), _mm256_srli_epi64(b, 32));
+    sums.even += (lk_longs)__builtin_ia32_pmuldq256(a, b);
+    sums.odd += (lk_longs)__builtin_ia32_pmuldq256(lk_lanes_odd(a), lk_lanes_odd(b));
     return sums;
 }
 
 LK_INLINE lk_lanes lk_lanes_mac_high(lk_lanes sum, lk_lanes a, lk_lanes b)
 {
     const lk_sums wide = lk_lanes_mac(lk_sums_of(INT64_C(1) << 31), a, b);
-    return _mm256_add_epi32(sum, _mm256_blend_epi32(_mm256_srli_epi64(wide.even, 32), wide.odd, 0xAA));
+    return sum + __builtin_ia32_pblendd256(lk_lanes_odd((lk_lanes)wide.even), (lk_lanes)wide.odd, 0xAA);
 }
 
 #elif defined(__aarch64__)
