@@ -23,6 +23,7 @@ def rewrite(path, change):
     np.savez(path, **members)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dtype", ["f64", *DEVICE_FORMATS])
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_model_continues_identically(name, dtype, tmp_path):

@@ -35,6 +35,7 @@ def test_the_unmixer_at_each_band_size(check, dtype, inputs):
     check(OnlineICA(dtype=dtype, full_scale=32), inputs, "m4", 100)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("dtype", "core"), FAMILIES)
 @pytest.mark.parametrize(("compiler", "level"), [("gcc", "-O0"), ("gcc", "-Os"), ("clang", "-O0")])
 def test_any_compiler_and_level(check, dtype, core, compiler, level):

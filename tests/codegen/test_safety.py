@@ -97,6 +97,7 @@ def trials(model):
     yield model.to_bytes(), np.r_[remixed[:5000], rough_signal(inputs, calm=100)]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_branch_coverage(learner, dtype, tmp_path):
@@ -141,10 +142,12 @@ def test_contraction_is_off_without_any_flag(target, tmp_path):
     assert outputs == model.stream_raw(samples).tobytes()
 
 
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("half", range(2))
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
-def test_cppcheck_finds_nothing(dtype, tmp_path, require):
+def test_cppcheck_finds_nothing(dtype, half, tmp_path, require):
     require(shutil.which("cppcheck"), "needs cppcheck")
-    for index, name in enumerate(MODELS):
+    for index, name in list(enumerate(MODELS))[half::2]:
         generate(build(name, dtype), tmp_path / name, name=f"m{index}")
     checks = ["--enable=warning,portability,performance", "--error-exitcode=1", "-q", "-D__GNUC__"]
     run(["cppcheck", *checks, *tmp_path.glob("*/src/*.c")], tmp_path)

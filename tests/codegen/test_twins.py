@@ -10,13 +10,16 @@ import lobekit
 from lobekit.metrics import laplace_mixture
 
 
-@pytest.mark.parametrize("dtype", ["f64", *DEVICE_FORMATS])
+@pytest.mark.parametrize(
+    "dtype", [pytest.param("f64", marks=pytest.mark.sampled(3)), *DEVICE_FORMATS]
+)
 @pytest.mark.parametrize("name", MODELS)
 def test_twins_agree_through_trouble(name, dtype):
     model = build(name, dtype)
     assert_twins(model, rough_signal(model.n_features_in_, calm=200))
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dtype", DEVICE_FORMATS)
 @pytest.mark.parametrize("size", [2, 8, 17, 33, 64])
 @pytest.mark.parametrize("learner", ["OnlineICA", "LCA"])

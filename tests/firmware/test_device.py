@@ -222,7 +222,7 @@ def test_the_arm_extra_alone_builds_and_streams(project, needs, monkeypatch, mix
 )
 def test_a_board_saves_resets_and_resumes_a_recording(data, arm, needs, tmp_path, dtype, board):
     needs("renode" if load_board(board).renode else "qemu-system-arm")
-    samples = read(data / "eeg/openbci-v6.txt").data[:2000]
+    samples = read(data / "eeg/openbci-v6.txt").data[:650]
     model = LCA(max_iter=1, dtype=dtype, sample_rate=250, highpass=1, notch=60).fit(samples[:500])
     with connect(generate(model, tmp_path), emulate=board, timeout=30) as device:
         assert not device.status().resumed

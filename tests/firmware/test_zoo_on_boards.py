@@ -1,7 +1,7 @@
 """Every estimator of each family of the zoo, on every board where it fits.
 
-By default each meets each set of kernels once, taking the boards and the formats in turn.
-LOBEKIT_BOARDS=all runs every estimator in both formats on every board.
+With --thorough each meets each set of kernels once, taking the boards and the formats in turn.
+LOBEKIT_BOARDS=all then runs every estimator in both formats on every board.
 """
 
 import os
@@ -58,6 +58,7 @@ def lesson(name):
     return calm[:training], np.vstack([calm[training:], rough_signal(inputs, 40)])
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("name", "dtype", "board"), list(cases()))
 def test_the_board_gives_pythons_bits(needs, tmp_path, name, dtype, board):
     family = load_board(board).core.architecture
