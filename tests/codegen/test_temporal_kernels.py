@@ -10,7 +10,6 @@ from lobekit.verification import verify
 CORES = [("fixed", "m4"), ("fixed", "m55"), ("f32", "m4")]
 
 
-@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("dtype", "core"), CORES)
 @pytest.mark.parametrize(
     ("inputs", "filters", "options"),

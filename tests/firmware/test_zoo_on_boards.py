@@ -1,7 +1,7 @@
 """Every estimator of each family of the zoo, on every board where it fits.
 
-With --thorough each meets each set of kernels once, taking the boards and the formats in turn.
-LOBEKIT_BOARDS=all then runs every estimator in both formats on every board.
+By default each meets each set of kernels once, taking the boards and the formats in turn.
+LOBEKIT_BOARDS=all runs every estimator in both formats on every board.
 """
 
 import os
@@ -24,6 +24,7 @@ from lobekit.metrics import laplace_mixture
 from lobekit.verification import verify
 
 RENODE = [board for board in BOARDS if load_board(board).renode]
+RENODE_ROWS = 200  # its serial line is slow, and these boards share their kernels with others
 ON_EVERY_ARM_BOARD = ("LCA", "CCIPCA", "Infomax")  # in test_bit_exactness.py
 BY_KERNELS = {}
 for each in dict.fromkeys([*RENODE, *BOARDS]):
@@ -58,7 +59,6 @@ def lesson(name):
     return calm[:training], np.vstack([calm[training:], rough_signal(inputs, 40)])
 
 
-@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("name", "dtype", "board"), list(cases()))
 def test_the_board_gives_pythons_bits(needs, tmp_path, name, dtype, board):
     family = load_board(board).core.architecture
@@ -71,6 +71,7 @@ def test_the_board_gives_pythons_bits(needs, tmp_path, name, dtype, board):
             result = verify(folder, board, rows)
             assert result, str(result)
             return
+        rows = rows[:RENODE_ROWS]
         with connect(folder, emulate=board, timeout=60) as device:
             assert device.stream_raw(rows).tobytes() == model.stream_raw(rows).tobytes()
             device.save()
