@@ -24,7 +24,7 @@ from lobekit.metrics import laplace_mixture
 from lobekit.verification import verify
 
 RENODE = [board for board in BOARDS if load_board(board).renode]
-RENODE_ROWS = 200  # its serial line is slow, and these boards share their kernels with others
+RENODE_ROWS = 200  # its serial line is slow, and `verify` has already checked all the rows
 ON_EVERY_ARM_BOARD = ("LCA", "CCIPCA", "Infomax")  # in test_bit_exactness.py
 BY_KERNELS = {}
 for each in dict.fromkeys([*RENODE, *BOARDS]):
@@ -62,14 +62,14 @@ def lesson(name):
 @pytest.mark.parametrize(("name", "dtype", "board"), list(cases()))
 def test_the_board_gives_pythons_bits(needs, tmp_path, name, dtype, board):
     family = load_board(board).core.architecture
-    needs(family.gcc[0], "renode" if board in RENODE else family.qemu[0])
+    needs(family.gcc[0], family.qemu[0], *["renode"] * (board in RENODE))
     training, rows = lesson(name)
     model = build(name, dtype).partial_fit(training)
     folder = generate(model, tmp_path, target=load_board(board).core.name)
     try:
+        result = verify(folder, board, rows)
+        assert result, str(result)
         if board not in RENODE:
-            result = verify(folder, board, rows)
-            assert result, str(result)
             return
         rows = rows[:RENODE_ROWS]
         with connect(folder, emulate=board, timeout=60) as device:
